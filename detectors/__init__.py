@@ -1,0 +1,1 @@
+"""Frame to people: model runtimes, tracking and posture."""

@@ -1,0 +1,1 @@
+"""The depot side: subscriber, store, dashboard and feeds."""

@@ -1,0 +1,1 @@
+"""The vehicle daemon and the command line. Every Python module of cabinsight is private."""

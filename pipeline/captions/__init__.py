@@ -1,0 +1,1 @@
+"""From a trigger to a `caption` event: buffered frames, windows and the queue."""

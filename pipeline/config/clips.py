@@ -1,0 +1,7 @@
+"""Keeping clips of incidents."""
+
+from pipeline.config.base import Section
+
+
+class ClipSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""When incidents are raised."""
+
+from pipeline.config.base import Section
+
+
+class IncidentSettings(Section):
+    pass

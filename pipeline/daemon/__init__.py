@@ -1,0 +1,1 @@
+"""The running service: threads, clocks and wiring round the cabin logic."""

@@ -1,0 +1,105 @@
+"""The bodies of events about passengers."""
+
+from typing import Literal
+from uuid import UUID
+
+from pydantic import Field, NonNegativeInt
+
+from pipeline.events.base import Model
+
+Quality = Literal["good", "degraded", "none"]
+Severity = Literal["info", "warning", "critical"]
+IncidentKind = Literal[
+    "fall",
+    "person_down",
+    "standing_while_moving",
+    "harsh_braking",
+    "door_obstructed",
+    "overcrowding",
+    "left_on_board",
+    "camera_blocked",
+]
+OccupancyStatus = Literal[
+    "EMPTY",
+    "MANY_SEATS_AVAILABLE",
+    "FEW_SEATS_AVAILABLE",
+    "STANDING_ROOM_ONLY",
+    "CRUSHED_STANDING_ROOM_ONLY",
+    "FULL",
+    "NO_DATA_AVAILABLE",
+]
+
+
+class Counts(Model):
+    """People by posture. Every field is null when nothing can be seen."""
+
+    sitting: NonNegativeInt | None = None
+    standing: NonNegativeInt | None = None
+    lying: NonNegativeInt | None = None
+    unknown: NonNegativeInt | None = None
+    total: NonNegativeInt | None = None
+
+
+class Signals(Model):
+    """What the vehicle reports about itself. A missing, stale or malformed signal is null."""
+
+    doors_open: bool | None = None
+    """Whether any door is open."""
+    speed_mps: float | None = None
+    in_service: bool | None = None
+
+
+class Capacity(Model):
+    seats: NonNegativeInt | None = None
+    standing_places: NonNegativeInt | None = None
+
+
+class Occupancy(Counts):
+    type: Literal["occupancy"] = "occupancy"
+    quality: Quality
+    reasons: list[str]
+    """Why `quality` is not `good`."""
+    status: OccupancyStatus
+    cameras: dict[str, Counts]
+    seats_taken: list[str]
+    capacity: Capacity = Field(default_factory=Capacity)
+    """As configured under `vehicle`."""
+    signals: Signals = Field(default_factory=Signals)
+
+
+class Door(Model):
+    type: Literal["door"] = "door"
+    door: str
+    boardings: NonNegativeInt
+    """In this door cycle."""
+    alightings: NonNegativeInt
+    total_boardings: NonNegativeInt
+    """Through this door, since the outbox was made."""
+    total_alightings: NonNegativeInt
+
+
+class Incident(Model):
+    type: Literal["incident"] = "incident"
+    incident_id: UUID
+    """The same for the start, the end and the caption."""
+    kind: IncidentKind
+    phase: Literal["start", "end"]
+    severity: Severity
+    camera: str | None
+    """Null for an incident of the whole vehicle."""
+    box: tuple[float, float, float, float] | None = None
+    """Where the person concerned is in that camera's picture: `[x1, y1, x2, y2]` fractions."""
+    counts: Counts
+    signals: Signals
+
+
+class PersonSeen(Model):
+    track: int
+    box: tuple[float, float, float, float]
+    posture: Literal["sitting", "standing", "lying", "unknown"]
+    confidence: float
+
+
+class People(Model):
+    type: Literal["people"] = "people"
+    people: list[PersonSeen]

@@ -1,0 +1,43 @@
+"""What the captioner says, and how it is doing."""
+
+from typing import Literal
+from uuid import UUID
+
+from pipeline.events.base import Model, Timestamp
+from pipeline.events.cabin import Counts, IncidentKind, Signals
+
+Trigger = IncidentKind | Literal["occupancy_change", "timer", "ask"]
+
+
+class Window(Model):
+    start: Timestamp
+    end: Timestamp
+
+
+class Caption(Model):
+    type: Literal["caption"] = "caption"
+    incident_id: UUID | None = None
+    request_id: str | None = None
+    trigger: Trigger
+    camera: str | None
+    text: str | None = None
+    """A model's words, which may be wrong. Null when `error` is set."""
+    error: str | None = None
+    model: str
+    window: Window
+    latency_s: float
+    """From the trigger to this event."""
+    counts: Counts
+    signals: Signals
+
+
+class CaptionerHealth(Model):
+    state: Literal["off", "loading", "ready", "busy", "failed"]
+    model: str | None = None
+    device: str | None = None
+    latency_s: float | None = None
+    """Of the latest caption."""
+    queued: int = 0
+    dropped: int = 0
+    restarts: int = 0
+    error: str | None = None

@@ -1,0 +1,51 @@
+"""The body of the `health` event."""
+
+from typing import Literal
+
+from pipeline.events.base import Model
+from pipeline.events.caption import CaptionerHealth
+from pipeline.events.delivery import BrokerHealth, OutboxHealth
+
+CameraState = Literal["connecting", "online", "offline", "ended", "frozen", "blocked"]
+
+
+class CameraHealth(Model):
+    state: CameraState
+    fps: float
+    """Frames decoded each second."""
+    analysed_fps: float
+    frame_age_s: float | None
+    """From a frame's arrival to its result: the 95th percentile of recent frames."""
+    dropped: int
+    """Looks at this camera that were due but skipped, because the detector was busy."""
+    error: str | None = None
+
+
+class DetectorHealth(Model):
+    backend: str
+    device: str
+    latency_s: float | None
+    overloaded: bool
+    """Whether cameras are analysed less often than they ask for."""
+    error: str | None = None
+
+
+class Versions(Model):
+    software: str
+    detector: str
+    captioner: str | None
+    configuration: str
+    """A digest of the settings in force, secrets apart."""
+
+
+class Health(Model):
+    type: Literal["health"] = "health"
+    cameras: dict[str, CameraHealth]
+    detector: DetectorHealth
+    captioner: CaptionerHealth
+    outbox: OutboxHealth
+    broker: BrokerHealth
+    warnings: list[str]
+    """Sentences about what needs attention and has no field of its own."""
+    versions: Versions
+    uptime_s: float

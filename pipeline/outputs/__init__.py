@@ -1,0 +1,1 @@
+"""What goes out: the outbox, brokers, transit formats and drawn video."""

@@ -1,0 +1,1 @@
+"""What comes in: cameras, recordings and vehicle signals."""

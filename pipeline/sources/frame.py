@@ -1,0 +1,64 @@
+"""A decoded frame, turned into pixels only when and as far as someone asks."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import VideoReformatter
+
+from detectors.types import WHOLE_PICTURE, Box, Image
+from pipeline.config.base import Polygon
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Every picture that it gives is upright, has square pixels and has the privacy masks applied."""
+
+    decoded: VideoFrame
+    time_s: float
+    """The monotonic clock at arrival from a camera; seconds from the first frame in a recording."""
+    rotate: int = 0
+    pixel_aspect: float = 1.0
+    masks: tuple[Polygon, ...] = ()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = round(self.decoded.width * self.pixel_aspect), self.decoded.height
+        return (height, width) if self.rotate % 180 else (width, height)
+
+    @property
+    def aspect(self) -> float:
+        width, height = self.size
+        return width / height
+
+    def image(self, size_px: int | None = None, box: Box = WHOLE_PICTURE) -> Image:
+        """The part `box` in BGR, scaled so that its longer side is `size_px`."""
+        width, height = self.size
+        x1, y1, x2, y2 = box
+        scale = size_px / max((x2 - x1) * width, (y2 - y1) * height) if size_px else 1.0
+        whole = self._convert(min(scale, 1.0), "bgr24")
+        rows, columns = whole.shape[:2]
+        part = whole[round(y1 * rows) : round(y2 * rows), round(x1 * columns) : round(x2 * columns)]
+        wanted = max(1, round((x2 - x1) * width * scale)), max(1, round((y2 - y1) * height * scale))
+        return np.asarray(cv2.resize(part, wanted))
+
+    def grey(self, size_px: int) -> Image:
+        return self._convert(size_px / max(self.size), "gray")
+
+    def _convert(self, scale: float, pixel_format: str) -> Image:
+        width = max(1, round(self.decoded.width * self.pixel_aspect * scale))
+        height = max(1, round(self.decoded.height * scale))
+        converted = VideoReformatter().reformat(
+            self.decoded, width, height, pixel_format, interpolation="AREA"
+        )
+        pixels = np.array(converted.to_ndarray(), np.uint8)
+        if self.rotate:
+            pixels = np.asarray(cv2.rotate(pixels, _TURNS[self.rotate]))
+        for mask in self.masks:
+            cv2.fillPoly(
+                pixels, [np.rint(np.multiply(mask, pixels.shape[1::-1])).astype(np.int32)], (0, 0, 0)
+            )
+        return pixels

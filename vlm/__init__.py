@@ -1,0 +1,1 @@
+"""Clip to words: frame sampling, prompts, back ends and the worker process."""
