@@ -1,0 +1,1 @@
+"""What keeps passengers unrecognisable in the pictures that an operator turns on."""
