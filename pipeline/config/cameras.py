@@ -1,14 +1,18 @@
 """Cameras and the zones drawn on their pictures."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import SecretStr
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from pipeline.config.base import Name, Point, Polygon, Section
+from pipeline.config.base import Label, Name, Point, Polygon, Section, side, unique_names
+
+MAX_CAMERAS = 32
+MAX_ZONES = 200
+"""Of each kind in one camera. An articulated bus has about 16 cameras at most, and 60 seats."""
 
 
 class Seat(Section):
-    name: Name
+    name: Label
     """The same name in two cameras is one seat."""
     polygon: Polygon
     """Where a seated passenger's head and torso appear."""
@@ -23,6 +27,14 @@ class DoorZone(Section):
     """The two ends of the threshold, at floor level."""
     inside: Point
     """Any point on the cabin's side of the sill."""
+
+    @model_validator(mode="after")
+    def _has_two_sides(self) -> Self:
+        if self.sill[0] == self.sill[1]:
+            raise ValueError("the two ends of `sill` are the same point")
+        if not side(*self.sill, self.inside):
+            raise ValueError("`inside` is in line with `sill`; move it into the cabin")
+        return self
 
 
 class Camera(Section):
@@ -44,9 +56,12 @@ class Camera(Section):
     """Degrees clockwise that turn the picture upright. Zones are drawn on the upright picture."""
     area: Polygon | None = None
     """People elsewhere are not counted. Without it, the whole picture counts."""
-    seats: tuple[Seat, ...] = ()
+    seats: Annotated[tuple[Seat, ...], Field(max_length=MAX_ZONES), AfterValidator(unique_names)] = ()
     """The seat map."""
-    doors: tuple[DoorZone, ...] = ()
+    doors: Annotated[tuple[DoorZone, ...], Field(max_length=MAX_ZONES), AfterValidator(unique_names)] = ()
     """The doors that this camera counts."""
-    masks: tuple[Polygon, ...] = ()
+    masks: Annotated[tuple[Polygon, ...], Field(max_length=MAX_ZONES)] = ()
     """Regions blacked out before anything sees the picture."""
+
+
+Cameras = Annotated[tuple[Camera, ...], Field(max_length=MAX_CAMERAS), AfterValidator(unique_names)]
