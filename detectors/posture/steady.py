@@ -1,19 +1,97 @@
-"""One steady posture for each track."""
+"""One steady posture for each track, from its skeleton, its seat, its movement and its own past."""
 
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from math import exp, hypot
 
-from detectors.types import Person, Posture
+import numpy as np
+
+from detectors.posture.body import Body
+from detectors.posture.classifier import POSTURES, classify
+from detectors.posture.features import in_picture_heights
+from detectors.tracking import FORGET_AFTER_S
+from detectors.types import Floats, Person
+
+# Evidence is in natural logarithms of odds, in the order sitting, standing, lying, so that it adds up.
+SKELETON_LIMIT = 3.0
+"""No single skeleton counts for more than 20 to 1: the pose model invents legs with confidence."""
+IN_A_SEAT = np.array([2.0, 0.0, -1.5], np.float32)
+"""A head and torso where the seat map expects them. Only plainly straight legs outweigh it."""
+OFF_THE_SEATS = np.array([-1.0, 0.0, 0.0], np.float32)
+"""Where there is a map and it has no seat."""
+WALKING = np.array([-2.5, 0.0, 0.0], np.float32)
+RISEN = np.array([-1.5, 0.0, 0.0], np.float32)
+SUNK = np.array([0.0, -1.5, 0.0], np.float32)
+
+MEMORY_S = 0.6
+"""Older evidence fades at this rate: one odd skeleton is outvoted, and a real change shows within a second."""
+SWITCH_MARGIN = 0.4
+"""Another posture takes over only when it leads by this much."""
+PAST_S = 2.0
+"""Long enough to hold a whole rise from a seat."""
+WALKED_TRUNKS = 1.2
+"""Further than anyone leans across from a seat."""
+HEIGHT_CHANGE_TRUNKS = 0.6
+"""Standing up lifts the shoulders by a thigh's length, 0.8 trunks, or less as a high camera sees it."""
+MOST_PAST_LOOKS = 32
+
+
+@dataclass
+class _Track:
+    belief: Floats
+    posture: int
+    past: deque[tuple[float, Body]] = field(default_factory=lambda: deque(maxlen=MOST_PAST_LOOKS))
+
+    @property
+    def seen_s(self) -> float:
+        return self.past[-1][0]
+
+    def weigh(self, evidence: Floats, body: Body, time_s: float) -> None:
+        while self.past and time_s - self.past[0][0] > FORGET_AFTER_S:
+            self.past.popleft()
+        if self.past:
+            # After a gap the new look counts for no more than the whole past.
+            share = min(1 - exp(-(time_s - self.seen_s) / MEMORY_S), 0.5)
+            self.belief = self.belief + share * (evidence + self._movement(body, time_s) - self.belief)
+        self.past.append((time_s, body))
+        if self.belief.max() - self.belief[self.posture] > SWITCH_MARGIN:
+            self.posture = int(self.belief.argmax())
+
+    def _movement(self, body: Body, time_s: float) -> Floats:
+        recent = [old for at_s, old in self.past if time_s - at_s <= PAST_S and old.jointed == body.jointed]
+        if not recent:
+            return np.zeros(len(POSTURES), np.float32)
+        x, y, trunk = np.median([(old.x, old.y, old.trunk) for old in recent[: len(recent) // 2 + 1]], axis=0)
+        across, down = (body.x - x) / trunk, (body.y - y) / trunk
+        if abs(across) > WALKED_TRUNKS or hypot(across, down) > 2 * WALKED_TRUNKS:
+            return WALKING
+        if abs(down) > HEIGHT_CHANGE_TRUNKS:
+            return SUNK if down > 0 else RISEN
+        return np.zeros(len(POSTURES), np.float32)
 
 
 class Postures:
+    """One camera's postures. A new track gets its posture at once, so a single picture works too."""
+
+    def __init__(self, seat_map: bool = False) -> None:
+        self._seatless = OFF_THE_SEATS if seat_map else np.zeros(len(POSTURES), np.float32)
+        self._tracks: dict[int, _Track] = {}
+
     def update(self, people: Sequence[Person], time_s: float, aspect: float) -> list[Person]:
-        return [replace(person, posture=_by_shape(person, aspect)) for person in people]
-
-
-def _by_shape(person: Person, aspect: float) -> Posture:
-    if person.seat is not None:
-        return "sitting"
-    x1, y1, x2, y2 = person.box
-    slenderness = (y2 - y1) / max((x2 - x1) * aspect, 1e-6)
-    return "standing" if slenderness > 1.9 else "sitting" if slenderness > 0.7 else "lying"
+        self._tracks = {
+            number: track
+            for number, track in self._tracks.items()
+            if 0 <= time_s - track.seen_s <= FORGET_AFTER_S
+        }
+        boxes, keypoints = in_picture_heights(people, aspect)
+        judged = []
+        for person, box, points, odds in zip(
+            people, boxes, keypoints, classify(boxes, keypoints), strict=True
+        ):
+            evidence = np.log(np.maximum(odds / odds.max(), exp(-SKELETON_LIMIT)))
+            evidence += self._seatless if person.seat is None else IN_A_SEAT
+            track = self._tracks.setdefault(person.track, _Track(evidence, int(evidence.argmax())))
+            track.weigh(evidence, Body.measure(box, points), time_s)
+            judged.append(replace(person, posture=POSTURES[track.posture]))
+        return judged

@@ -1,0 +1,86 @@
+"""Bodies as a pose model reports them: through a random camera, partly hidden, and with its mistakes."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from detectors.posture.features import HIPS, KNEES, LEGS, OTHER_SIDE, SHOULDERS
+from detectors.types import KEYPOINT_COUNT, Floats
+from training.bodies import FLESH, Array
+
+CEILING_SHARE = 0.4
+"""The rest of the cameras are at about eye level."""
+HIDDEN_SHARE = 0.35
+"""Of bodies whose lower part is behind a seat or outside the picture."""
+INVENTED_SHARE = 0.3
+"""Of those, the ones for which the model makes up straight legs."""
+BOX_ONLY_SHARE = 0.04
+"""Of sightings by a detector that gives no keypoints."""
+
+
+def sight(bodies: Array, lying: bool, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Boxes and keypoints, with x and y in the same unit."""
+    points, metre = _project(bodies, random)
+    flesh = (FLESH * metre * random.uniform(0.8, 1.5, (len(bodies), 1)))[..., None]
+    boxes = np.hstack([(points - flesh).min(axis=1), (points + flesh).max(axis=1)])
+    confidence = 1 - random.beta(1, 12, (len(bodies), KEYPOINT_COUNT))
+    keypoints = np.dstack([points[:, :KEYPOINT_COUNT], confidence])
+    _hide_lower_part(boxes, keypoints, HIDDEN_SHARE / 2 if lying else HIDDEN_SHARE, random)
+    _blunder(boxes, keypoints, metre.mean(axis=1), lying, random)
+    keypoints[random.random(len(bodies)) < BOX_ONLY_SHARE] = 0
+    return boxes.astype(np.float32), keypoints.astype(np.float32)
+
+
+def _project(bodies: Array, random: np.random.Generator) -> tuple[Array, Array]:
+    """Each point in the picture, and how long a metre is there."""
+    count = len(bodies)
+    on_ceiling = random.random(count) < CEILING_SHARE
+    height_m = np.where(on_ceiling, random.uniform(1.9, 2.6, count), random.uniform(0.5, 1.7, count))
+    distance_m = 1.3 + random.gamma(2, 1.2, count)
+    centres = bodies.mean(axis=1, keepdims=True)
+    placed = bodies - centres * [1, 0, 1] + np.stack([0 * height_m, -height_m, distance_m], axis=1)[:, None]
+    downwards = np.degrees(np.arctan2(height_m - centres[:, 0, 1], distance_m))
+    aim = [random.uniform(-25, 25, count), downwards + random.normal(0, 8, count), random.normal(0, 4, count)]
+    camera = Rotation.from_euler("YXZ", np.stack(aim, axis=1), degrees=True)
+    seen = np.einsum("nji,nkj->nki", camera.as_matrix(), placed)
+    metre = 1 / np.maximum(seen[..., 2], 0.4)
+    return -seen[..., :2] * metre[..., None], metre
+
+
+def _hide_lower_part(boxes: Array, keypoints: Array, share: float, random: np.random.Generator) -> None:
+    count = len(boxes)
+    hidden = random.random(count) < share
+    boxes[hidden, 3] -= ((boxes[:, 3] - boxes[:, 1]) * random.uniform(0.05, 0.65, count))[hidden]
+    below = keypoints[..., 1] > boxes[:, 3:]
+    keypoints[below, 2] = random.beta(1, 5, below.sum())
+    keypoints[..., 1] = np.minimum(keypoints[..., 1], boxes[:, 3:])
+
+    # The box closes in on what is left, which drops the width of a sitter's legs.
+    shown = np.where(below, keypoints[:, :1, 0], keypoints[..., 0])
+    margin = np.ptp(shown, axis=1) * 0.15 + (boxes[:, 3] - boxes[:, 1]) * 0.06
+    boxes[hidden, 0] = np.maximum(boxes[:, 0], shown.min(axis=1) - margin)[hidden]
+    boxes[hidden, 2] = np.minimum(boxes[:, 2], shown.max(axis=1) + margin)[hidden]
+
+    invented = below[:, KNEES].all(axis=1) & (random.random(count) < INVENTED_SHARE)
+    hips = keypoints[invented][:, HIPS, :2]
+    trunk = hips.mean(axis=1, keepdims=True) - keypoints[invented][:, SHOULDERS, :2].mean(
+        axis=1, keepdims=True
+    )
+    thigh = trunk * random.uniform(0.3, 0.8, (len(hips), 1, 1))
+    keypoints[invented, LEGS, :2] = np.hstack([hips + thigh, hips + 2 * thigh])
+    keypoints[invented, LEGS, 2] = random.uniform(0.3, 0.9, (len(hips), 1)) * [1, 1, 0.7, 0.7]
+
+
+def _blunder(boxes: Array, keypoints: Array, metre: Array, lying: bool, random: np.random.Generator) -> None:
+    count = len(boxes)
+    # Pose models learn from upright people, and place the joints of lying ones much less well.
+    error_m = random.gamma(2, 0.022 if lying else 0.01, (count, 1))
+    unsure = random.random((count, KEYPOINT_COUNT)) < random.beta(1, 6, (count, 1))
+    unsure[random.random(count) < 0.25, :3] = True  # seen from behind
+    unsure[np.arange(count), random.integers(3, 5, count)] |= random.random(count) < 0.6  # the far ear
+    keypoints[unsure, 2] *= random.random(unsure.sum())
+    error = (error_m + 0.06 * (1 - keypoints[..., 2])) * metre[:, None]
+    error[:, :5] *= 0.4
+    keypoints[..., :2] += random.normal(0, 1, (count, KEYPOINT_COUNT, 2)) * error[..., None]
+    swapped = random.random(count) < (0.3 if lying else 0.05)
+    keypoints[swapped] = keypoints[swapped][:, OTHER_SIDE]
+    boxes += random.normal(0, 0.025, (count, 4)) * np.tile(boxes[:, 2:] - boxes[:, :2], 2)
