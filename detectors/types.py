@@ -18,6 +18,8 @@ Box = tuple[float, float, float, float]
 Posture = Literal["sitting", "standing", "lying", "unknown"]
 
 KEYPOINT_COUNT = 17
+MIN_CONFIDENCE = 0.1
+"""Detectors report people down to here. A faint detection can't start a track, but it can keep one."""
 WHOLE_PICTURE: Box = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -33,6 +35,19 @@ class Detections:
     """N x 17 x (x, y, confidence) in COCO order. All zero from a detector that gives only boxes."""
     aspect: float
     """The picture's width over its height."""
+
+    @classmethod
+    def from_pixels(
+        cls, boxes: Floats, confidence: Floats, keypoints: Floats | None, width: int, height: int
+    ) -> "Detections":
+        if keypoints is None:
+            keypoints = np.zeros((len(boxes), KEYPOINT_COUNT, 3), np.float32)
+        return cls(
+            np.clip(boxes / np.array([width, height] * 2, np.float32), 0, 1),
+            np.array(confidence, np.float32),
+            keypoints / np.array([width, height, 1], np.float32),
+            width / height,
+        )
 
     def __len__(self) -> int:
         return len(self.boxes)

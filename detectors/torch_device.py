@@ -1,0 +1,18 @@
+"""Choosing the device for a back end that runs on torch."""
+
+import torch
+
+from detectors.types import DetectorError
+
+
+def choose_torch_device(asked: str) -> str:
+    """`auto` prefers Intel's GPU, then NVIDIA's. Any other name is returned only if the device exists."""
+    counts = {"xpu": torch.xpu.device_count(), "cuda": torch.cuda.device_count(), "cpu": 1}
+    present = [kind for kind, count in counts.items() if count]
+    asked = asked.lower()
+    if asked == "auto":
+        return present[0]
+    kind, _, index = asked.partition(":")
+    if (index or "0") not in map(str, range(counts.get(kind, 0))):
+        raise DetectorError(f"torch {torch.__version__} has no device {asked}; it found {', '.join(present)}")
+    return asked

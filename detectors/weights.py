@@ -1,0 +1,73 @@
+"""Where YOLO checkpoints live, and their one-time conversion for OpenVINO."""
+
+import hashlib
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from detectors.downloads import DownloadError, Published
+from detectors.types import DetectorError
+
+log = logging.getLogger(__name__)
+
+DEFAULT_CHECKPOINT = Published(
+    "yolo11n-pose.pt",
+    "https://github.com/ultralytics/assets/releases/download/v8.3.0/yolo11n-pose.pt",
+    "869e83fcdffdc7371fa4e34cd8e51c838cc729571d1635e5141e3075e9319dc0",
+)
+
+
+def models_folder() -> Path:
+    return Path(os.environ.get("CABINSIGHT_MODELS") or user_cache_path("cabinsight") / "models")
+
+
+def hub_cache() -> Path | None:
+    """Where models from the hub are kept: with the others if a folder is named, else in the hub's own cache."""
+    return models_folder() / "hub" if os.environ.get("CABINSIGHT_MODELS") else None
+
+
+def find_checkpoint(name: str | None) -> Path:
+    """A path, or a file in the models folder. Only the default, whose hash is known, is downloaded."""
+    folder = models_folder()
+    if name is None or name == DEFAULT_CHECKPOINT.name:
+        try:
+            return DEFAULT_CHECKPOINT.fetch(folder)
+        except DownloadError as error:
+            raise DetectorError(str(error)) from None
+    for path in (folder / name, Path(name).expanduser()):
+        if path.is_file():
+            return path
+    raise DetectorError(f"{name} was not found. Put that Ultralytics pose checkpoint in {folder}")
+
+
+def fingerprint(checkpoint: Path) -> str:
+    """The checkpoint's name and the start of its hash, which tell two files of one name apart."""
+    return f"{checkpoint.stem}-{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:12]}"
+
+
+def converted(checkpoint: Path) -> Path:
+    """The checkpoint as an OpenVINO model. A child process converts it, so this one never loads torch."""
+    model = models_folder() / f"{fingerprint(checkpoint)}.openvino" / "model.xml"
+    if model.is_file():
+        return model
+    log.info("Converting %s for OpenVINO. This is done once and takes about a minute", checkpoint.name)
+    try:
+        models_folder().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".converting-", dir=models_folder()) as scratch:
+            result = Path(scratch, "result")
+            command = [sys.executable, "-P", "-m", "detectors.conversion", str(checkpoint), str(result)]
+            child = subprocess.run(command, capture_output=True, text=True, check=False)
+            if child.returncode:
+                reason = child.stderr.strip().rpartition("\n")[2] or f"exit status {child.returncode}"
+                raise DetectorError(f"{checkpoint} could not be converted: {reason}")
+            os.sync()  # A power cut must not leave a finished-looking folder of empty files.
+            result.rename(model.parent)
+    except OSError as error:
+        if not model.is_file():  # Otherwise another process has just finished the same conversion.
+            raise DetectorError(f"the converted model can't be saved in {models_folder()}: {error}") from None
+    return model

@@ -1,0 +1,126 @@
+"""Sharing the detector among the cameras."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from detectors.types import Detector
+from pipeline.cabin.looks import Look, Observation
+from pipeline.daemon.meters import Recent
+from pipeline.detection import observe
+from pipeline.sources.frame import Frame
+
+log = logging.getLogger(__name__)
+
+URGENT_WEIGHT = 4
+"""An urgent look's wait counts this many times over. It goes first, yet no camera starves."""
+HEAD_START_S = 0.1
+"""Added to every wait, so that urgency also decides between looks that have only just come due."""
+OVERLOADED_WAIT_S = 0.25
+"""A typical wait beyond this is most of the time that a fall takes."""
+MAX_FAILURES = 5
+"""Failures in a row after which the device is taken as lost. Only a new process gets it back."""
+HANG_S = 45.0
+"""Longer than a GPU takes to compile a new input shape."""
+
+
+@dataclass
+class Slot:
+    """A camera's place in the queue. It holds one frame: a newer one replaces it."""
+
+    frame: Frame | None = None
+    due_since_s: float = 0.0
+    busy_since_s: float | None = None
+    dropped: int = 0
+    ages_s: Recent = field(default_factory=Recent)
+
+
+class Scheduler:
+    def __init__(
+        self,
+        detector: Detector,
+        cameras: Iterable[str],
+        next_look: Callable[[str], Look],
+        on_observation: Callable[[str, Frame, Observation], None],
+    ) -> None:
+        self.slots = {camera: Slot() for camera in cameras}
+        self.latencies_s = Recent()
+        self.error: str | None = None
+        self._detector = detector
+        self._next_look = next_look
+        self._on_observation = on_observation
+        self._waits_s = Recent()
+        self._failures = 0
+        self._changed = threading.Condition()
+
+    def offer(self, camera: str, frame: Frame) -> None:
+        if frame.time_s < self._next_look(camera).due_s:
+            return
+        slot = self.slots[camera]
+        with self._changed:
+            if slot.frame is None:
+                slot.due_since_s = time.monotonic()
+            elif slot.busy_since_s is None:
+                slot.dropped += 1
+            slot.frame = frame
+            self._changed.notify()
+
+    def work(self, stop: threading.Event) -> None:
+        """Run on as many threads as the detector can use."""
+        while not stop.is_set():
+            with self._changed:
+                job = self._changed.wait_for(self._take, timeout=0.5)
+            if job:
+                self._run(*job)
+
+    def is_overloaded(self, now_s: float) -> bool:
+        return (self._waits_s.percentile(now_s, 50) or 0) > OVERLOADED_WAIT_S
+
+    def fault(self, now_s: float) -> str | None:
+        """Why the detector is past recovery, if it is."""
+        if self._failures >= MAX_FAILURES:
+            return f"the detector failed {MAX_FAILURES} times in a row: {self.error}"
+        if any(now_s - (slot.busy_since_s or now_s) > HANG_S for slot in self.slots.values()):
+            return f"the detector has not answered for {HANG_S:.0f} s"
+        return None
+
+    def _take(self) -> tuple[str, Frame, Look] | None:
+        now_s = time.monotonic()
+        claims: dict[str, tuple[float, Frame, Look]] = {}
+        for camera, slot in self.slots.items():
+            if slot.frame is None or slot.busy_since_s is not None:
+                continue
+            look = self._next_look(camera)  # The result that came in since the offer may have changed it.
+            if slot.frame.time_s < look.due_s:
+                slot.frame = None
+                continue
+            weight = URGENT_WEIGHT if look.urgent else 1
+            claims[camera] = (now_s - slot.due_since_s + HEAD_START_S) * weight, slot.frame, look
+        if not claims:
+            return None
+        camera = max(claims, key=lambda name: claims[name][0])
+        slot = self.slots[camera]
+        self._waits_s.add(now_s, now_s - slot.due_since_s)
+        slot.frame, slot.busy_since_s = None, now_s
+        return camera, *claims[camera][1:]
+
+    def _run(self, camera: str, frame: Frame, look: Look) -> None:
+        slot = self.slots[camera]
+        started_s = time.monotonic()
+        try:
+            observation = observe(self._detector, frame, look.regions)
+        except Exception as error:  # Each runtime and driver has its own errors.
+            self._failures += 1
+            self.error = str(error).strip().rpartition("\n")[2] or type(error).__name__
+            log.error("The detector failed: %s", self.error)
+        else:
+            self._failures, self.error = 0, None
+            now_s = time.monotonic()
+            self.latencies_s.add(now_s, now_s - started_s)
+            slot.ages_s.add(now_s, now_s - frame.time_s)
+            self._on_observation(camera, frame, observation)
+        with self._changed:
+            slot.busy_since_s, slot.due_since_s = None, time.monotonic()
+            self._changed.notify()

@@ -1,0 +1,80 @@
+"""From an open container to frames, for recordings and cameras alike."""
+
+from collections.abc import Iterable, Iterator
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from pipeline.config.cameras import Camera
+from pipeline.sources.frame import Frame
+
+MAX_PIXELS = 8192 * 4352
+"""8K. Anything larger is a mistake, and would take the memory that the other cameras need."""
+ASSUMED_FPS = 25
+"""For a stream that has neither timestamps nor a stated rate."""
+MAX_GAP_S = 60
+"""A longer step between frames is a break in the timestamps, as where two recordings were joined."""
+
+
+class SourceError(Exception):
+    """A camera or file gave no usable video. The message holds no credentials."""
+
+
+def video_stream(container: InputContainer) -> VideoStream:
+    """The first real video stream. Cover art is one too, and often comes first."""
+    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    if not streams:
+        raise SourceError("it holds no video")
+    stream = streams[0]
+    if stream.codec_context is None:
+        raise SourceError("its video codec is not one that FFmpeg decodes")
+    check_size(stream.codec_context.width, stream.codec_context.height)
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    stream.codec_context.thread_count = 1  # More threads cost more CPU time, and cameras decode side by side.
+    return stream
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise SourceError(
+            f"its picture of {width}x{height} is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        )
+
+
+class Timeline:
+    """Seconds from the first frame, always rising, from timestamps that may be missing or may jump."""
+
+    def __init__(self, fps: float) -> None:
+        self._interval_s = 1 / fps
+        self._time_s = -self._interval_s
+        self._offset_s: float | None = None
+
+    def place(self, timestamp_s: float | None) -> float:
+        time_s = self._time_s + self._interval_s
+        if timestamp_s is not None:
+            if self._offset_s is not None and 0 < timestamp_s + self._offset_s - self._time_s <= MAX_GAP_S:
+                time_s = timestamp_s + self._offset_s
+                self._interval_s = time_s - self._time_s
+            self._offset_s = time_s - timestamp_s
+        self._time_s = time_s
+        return round(time_s, 6)
+
+
+def decode(
+    stream: VideoStream, packets: "Iterable[av.Packet[VideoStream]]", camera: Camera
+) -> Iterator[Frame]:
+    """Every sound frame, timed from the first. Damaged packets and frames are passed over."""
+    timeline = Timeline(float(stream.guessed_rate or ASSUMED_FPS))
+    for packet in packets:
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            continue
+        for decoded in frames:
+            time_s = timeline.place(decoded.time)
+            if decoded.is_corrupt:
+                continue
+            tagged_turn = round(-decoded.rotation / 90) * 90  # The tag counts anticlockwise.
+            pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            yield Frame(decoded, time_s, (tagged_turn + camera.rotate) % 360, pixel_aspect, camera.masks)
