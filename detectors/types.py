@@ -52,6 +52,13 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
+    def turned_clockwise(self) -> "Detections":
+        """These detections, as they lie once their picture is given a quarter turn."""
+        x1, y1, x2, y2 = self.boxes.T
+        x, y, confidence = self.keypoints.transpose(2, 0, 1)
+        boxes, keypoints = np.stack([1 - y2, x1, 1 - y1, x2], -1), np.stack([1 - y, x, confidence], -1)
+        return Detections(boxes, self.confidence, keypoints, 1 / self.aspect)
+
     def placed(self, region: Box, aspect: float) -> "Detections":
         """These detections of a crop, in the coordinates of the picture that it was cut from."""
         origin = np.array(region[:2], np.float32)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from detectors.types import Detector, DetectorError
+import numpy as np
+
+from detectors.types import Detections, Detector, DetectorError
 from pipeline.cabin.looks import Observation, Region
 from pipeline.config.detector import DetectorSettings
 from pipeline.errors import InputError
@@ -33,8 +35,12 @@ def open_detector(settings: DetectorSettings) -> Detector:
 
 
 def observe(detector: Detector, frame: Frame, regions: Iterable[Region]) -> Observation:
-    found = {
-        region: detector.detect(frame.image(region.size_px, region.box)).placed(region.box, frame.aspect)
-        for region in regions
-    }
-    return Observation(frame.time_s, found)
+    return Observation(frame.time_s, {region: _detect(detector, frame, region) for region in regions})
+
+
+def _detect(detector: Detector, frame: Frame, region: Region) -> Detections:
+    image = np.rot90(frame.image(region.size_px, region.box), region.turns)
+    detections = detector.detect(np.ascontiguousarray(image))
+    for _ in range(region.turns % 4):
+        detections = detections.turned_clockwise()
+    return detections.placed(region.box, frame.aspect)

@@ -10,6 +10,8 @@ from av.video.reformatter import VideoReformatter
 from detectors.types import WHOLE_PICTURE, Box, Image
 from pipeline.config.base import Polygon
 
+cv2.setNumThreads(0)  # Cameras already work side by side, and OpenCV's own threads spin while they wait.
+
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -41,7 +43,8 @@ class Frame:
         scale = size_px / max((x2 - x1) * width, (y2 - y1) * height) if size_px else 1.0
         whole = self._convert(min(scale, 1.0), "bgr24")
         rows, columns = whole.shape[:2]
-        part = whole[round(y1 * rows) : round(y2 * rows), round(x1 * columns) : round(x2 * columns)]
+        top, left = min(round(y1 * rows), rows - 1), min(round(x1 * columns), columns - 1)
+        part = whole[top : max(round(y2 * rows), top + 1), left : max(round(x2 * columns), left + 1)]
         wanted = max(1, round((x2 - x1) * width * scale)), max(1, round((y2 - y1) * height * scale))
         return np.asarray(cv2.resize(part, wanted))
 
@@ -52,7 +55,7 @@ class Frame:
         width = max(1, round(self.decoded.width * self.pixel_aspect * scale))
         height = max(1, round(self.decoded.height * scale))
         converted = VideoReformatter().reformat(
-            self.decoded, width, height, pixel_format, interpolation="AREA"
+            self.decoded, width, height, pixel_format, interpolation="AREA", threads=1
         )
         pixels = np.array(converted.to_ndarray(), np.uint8)
         if self.rotate:
