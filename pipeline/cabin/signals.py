@@ -8,7 +8,7 @@ from typing import Literal
 from pipeline.events.base import Location
 from pipeline.events.cabin import Signals
 
-Signal = Literal["doors_open", "speed_mps", "location", "in_service"]
+Signal = Literal["any_door", "each_door", "speed", "position", "in_service"]
 Value = bool | float | Location | None
 
 MOST_DOORS = 32
@@ -31,12 +31,22 @@ class Reading:
     """None when the message was malformed, which makes the signal unknown."""
     stale_after_s: float = math.inf
     door: str | None = None
-    """The one door that a `doors_open` reading is about. None stands for "any door"."""
+    """Which door an `each_door` reading is about. None if the message was too malformed to say."""
     retained: bool = False
     """The broker replayed it, so its age is unknown. It is reported, but nothing acts on it."""
+    measured_s: float | None = None
+    """When a speed was measured, by the sender's clock. Only differences between these are used."""
 
     def at(self, now_s: float) -> Value:
         return self.value if now_s - self.time_s <= self.stale_after_s else None
+
+    def repeats(self, known: "Reading | None") -> bool:
+        """A reconnection replays what was already heard, and a stalled receiver resends its last fix."""
+        if known is None or known.value != self.value:
+            return False
+        if self.measured_s is not None and self.measured_s == known.measured_s and not known.retained:
+            return True
+        return self.retained and known.at(self.time_s) is not None
 
 
 class SignalState:
@@ -48,18 +58,12 @@ class SignalState:
         self._speeds: deque[tuple[float, float]] = deque(maxlen=round(BRAKING_WINDOW_S[1] / SPEED_SAMPLE_S))
 
     def update(self, reading: Reading) -> None:
-        known = self._doors.get(reading.door) if reading.door else self._latest.get(reading.signal)
-        if reading.retained and known and known.at(reading.time_s) == reading.value:
-            return  # A reconnection replays what was already heard live.
-        if reading.door:
-            self._doors.pop(reading.door, None)
-            self._doors[reading.door] = reading
-            if len(self._doors) > MOST_DOORS:
-                del self._doors[next(iter(self._doors))]
-            return
-        self._latest[reading.signal] = reading
-        if reading.signal == "speed_mps":
-            self._note_speed(reading)
+        if reading.signal == "each_door":
+            self._note_door(reading)
+        elif not reading.repeats(self._latest.get(reading.signal)):
+            self._latest[reading.signal] = reading
+            if reading.signal == "speed":
+                self._note_speed(reading)
 
     def reported(self, now_s: float) -> Signals:
         """The signals as events carry them."""
@@ -70,12 +74,12 @@ class SignalState:
         return self._signals(now_s, retained=False)
 
     def location(self, now_s: float) -> Location | None:
-        value = _value(self._latest.get("location"), now_s, retained=True)
+        value = _value(self._latest.get("position"), now_s, retained=True)
         return value if isinstance(value, Location) else None
 
     def door_open(self, door: str, now_s: float) -> bool | None:
         """By the door's own signal, or without one by the signal for any door."""
-        own, any_door = self._doors.get(door), self._latest.get("doors_open")
+        own, any_door = self._doors.get(door), self._latest.get("any_door")
         own_open, any_open = _flag(own, now_s), _flag(any_door, now_s)
         if own and any_door and any_open is False and any_door.time_s > own.time_s:
             return False  # Every door has been locked since, so this one's message was lost.
@@ -83,24 +87,35 @@ class SignalState:
 
     def braking_mps2(self, now_s: float) -> float | None:
         """How fast the vehicle is losing speed, over about the last second."""
-        if not self._speeds or self.live(now_s).speed_mps is None:
+        shortest_s, longest_s = BRAKING_WINDOW_S
+        if not self._speeds or now_s - self._latest["speed"].time_s > longest_s:
             return None
         latest_s, latest_mps = self._speeds[-1]
-        shortest_s, longest_s = BRAKING_WINDOW_S
         for time_s, speed_mps in reversed(self._speeds):
             if shortest_s <= latest_s - time_s <= longest_s:
                 braking = (speed_mps - latest_mps) / (latest_s - time_s)
                 return braking if braking <= HARDEST_BRAKING_MPS2 else None
         return None
 
+    def _note_door(self, reading: Reading) -> None:
+        if reading.door is None:
+            self._doors.clear()  # Any of them may have moved.
+        elif not reading.repeats(self._doors.get(reading.door)):
+            self._doors.pop(reading.door, None)
+            self._doors[reading.door] = reading
+            if len(self._doors) > MOST_DOORS:
+                del self._doors[next(iter(self._doors))]
+
     def _note_speed(self, reading: Reading) -> None:
-        if reading.retained or not isinstance(reading.value, int | float):
+        time_s = reading.time_s if reading.measured_s is None else reading.measured_s
+        gap_s = time_s - self._speeds[-1][0] if self._speeds else math.inf
+        if reading.retained or not isinstance(reading.value, int | float) or gap_s < 0:
             self._speeds.clear()
-        elif not self._speeds or reading.time_s - self._speeds[-1][0] >= SPEED_SAMPLE_S:
-            self._speeds.append((reading.time_s, reading.value))
+        elif gap_s >= SPEED_SAMPLE_S:
+            self._speeds.append((time_s, reading.value))
 
     def _signals(self, now_s: float, retained: bool) -> Signals:
-        speed = _value(self._latest.get("speed_mps"), now_s, retained)
+        speed = _value(self._latest.get("speed"), now_s, retained)
         return Signals(
             doors_open=self._any_door_open(now_s, retained),
             speed_mps=speed if isinstance(speed, int | float) else None,
@@ -108,7 +123,7 @@ class SignalState:
         )
 
     def _any_door_open(self, now_s: float, retained: bool) -> bool | None:
-        any_open = _flag(self._latest.get("doors_open"), now_s, retained)
+        any_open = _flag(self._latest.get("any_door"), now_s, retained)
         if any_open is not None:
             return any_open
         each = {_flag(reading, now_s, retained) for reading in self._doors.values()}

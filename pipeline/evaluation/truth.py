@@ -1,0 +1,149 @@
+"""The labels in a folder's `truth.json`."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from detectors.types import Box
+from pipeline.errors import InputError
+
+LONGEST_RECORDING_S = 7 * 24 * 3600
+"""Anything later is a clock time or milliseconds, given by mistake."""
+
+Seconds = Annotated[float, Field(ge=0, le=LONGEST_RECORDING_S)]
+Count = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+def _ordered(bounds: tuple[int, int]) -> tuple[int, int]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("should be [least, most]")
+    return bounds
+
+
+def _within_picture(box: Box) -> Box:
+    x1, y1, x2, y2 = box
+    if not (0 <= x1 < x2 <= 1 and 0 <= y1 < y2 <= 1):
+        raise ValueError("should be [x1, y1, x2, y2], as fractions of the picture from 0 to 1")
+    return box
+
+
+Bounds = Annotated[tuple[Count, Count], AfterValidator(_ordered)]
+
+
+class _Labels(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Span(_Labels):
+    from_s: Seconds
+    to_s: Seconds
+    sitting: Bounds
+    standing: Bounds
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.to_s <= self.from_s:
+            raise ValueError("to_s should be later than from_s")
+        return self
+
+
+class LabelledPerson(_Labels):
+    box: Annotated[Box, AfterValidator(_within_picture)]
+    posture: Literal["sitting", "standing", "lying"]
+
+
+class Truth(_Labels):
+    """What one file shows."""
+
+    config: str | None = None
+    camera: str | None = None
+    counts: tuple[Span, ...] = ()
+    boardings: Count | None = None
+    alightings: Count | None = None
+    fall: Literal["yes", "no", "lies_down"] | None = None
+    fall_starts_s: Seconds | None = None
+    people: tuple[LabelledPerson, ...] | None = None
+
+    # For whoever studies a failure. Nothing is scored on these.
+    note: Any = None
+    crossings: Any = None
+    door_opens_s: Any = None
+    door_closes_s: Any = None
+
+    @model_validator(mode="after")
+    def _can_be_scored(self) -> Self:
+        if (self.boardings is None) != (self.alightings is None):
+            raise ValueError("give both boardings and alightings, even when one is 0")
+        if (self.fall == "yes") != (self.fall_starts_s is not None):
+            raise ValueError('fall_starts_s and "fall": "yes" go together')
+        if not self.counts and self.boardings is None and self.fall is None and self.people is None:
+            raise ValueError("nothing to score: give counts, boardings and alightings, fall or people")
+        return self
+
+
+def read_truth(folder: Path, only: Sequence[str] = ()) -> dict[str, Truth]:
+    """The labels by file name; with `only`, those of the names that start with or match one of them."""
+    path = folder / "truth.json"
+    entries = _read_object(path)
+    truths = {name: _parse_entry(path, name, entry) for name, entry in entries.items()}
+    for pattern in only:
+        if not any(_matches(name, pattern) for name in truths):
+            raise InputError(f"no name in {path} matches --only {pattern}; the first is {next(iter(truths))}")
+    chosen = {
+        name: truth
+        for name, truth in truths.items()
+        if not only or any(_matches(name, pattern) for pattern in only)
+    }
+    for name, truth in chosen.items():
+        for needed in filter(None, (name, truth.config)):
+            if not locate(folder, needed).is_file():
+                raise InputError(f"{path} names {needed}, which is not a file in {folder}")
+    return chosen
+
+
+def locate(folder: Path, name: str) -> Path:
+    """Names may have been written on Windows."""
+    return folder / name.replace("\\", "/")
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return name.startswith(pattern) or fnmatchcase(name, pattern)
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    try:
+        entries = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}. docs/evaluation.md describes it") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(entries, dict) or not entries:
+        raise InputError(f'{path} should hold one entry for each file, such as {{"a.mp4": {{"fall": "no"}}}}')
+    return entries
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, times in Counter(key for key, _ in pairs).items():
+        if times > 1:
+            raise ValueError(f'"{key}" is given {times} times')
+    return dict(pairs)
+
+
+def _parse_entry(path: Path, name: str, entry: object) -> Truth:
+    try:
+        return Truth.model_validate(entry)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        plainer = {"extra_forbidden": "unknown key", "model_type": "should be an object with labels"}
+        message = plainer.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        raise InputError(f'{path}: "{name}"{place}: {message}') from None

@@ -1,0 +1,96 @@
+"""The value of a signal within a message. Each function raises ValueError for a malformed one."""
+
+import json
+import math
+from datetime import UTC, datetime
+
+from pipeline.config.signals import FlagSource, PositionSource, SignalSource, SpeedSource
+from pipeline.events.base import Location
+
+MAX_MESSAGE_BYTES = 16_384
+"""Forty times a Ruter position message."""
+FASTEST_MPS = 70.0
+"""Above any bus, and below the 0xFF values with which a CAN gateway says "not available"."""
+METRES_PER_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
+FLAG_WORDS = dict.fromkeys(("true", "1", "on", "yes", "open"), True) | dict.fromkeys(
+    ("false", "0", "off", "no", "closed"), False
+)
+
+
+def decode(payload: bytes) -> object:
+    """JSON, or else bare text such as `open`."""
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise ValueError(f"the message is longer than {MAX_MESSAGE_BYTES} bytes")
+    text = payload.decode("utf-8-sig").strip("\0")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        return text
+    except RecursionError:
+        raise ValueError("the message is nested too deeply") from None
+
+
+def pick(message: object, field: str | None) -> object:
+    """The field at a dotted path, in which a number picks from a list."""
+    if field is None:
+        return message
+    if isinstance(message, dict) and field in message:
+        return message[field]
+    for key in field.split("."):
+        if isinstance(message, dict) and key in message:
+            message = message[key]
+        elif isinstance(message, list) and key.isdecimal() and int(key) < len(message):
+            message = message[int(key)]
+        else:
+            raise ValueError(f"the message has no JSON field {field}")
+    return message
+
+
+def is_valid(source: SignalSource, message: object) -> bool:
+    if source.valid_field is None:
+        return True
+    validity = pick(message, source.valid_field)
+    return validity is not None and FLAG_WORDS.get(_word(validity), True)
+
+
+def flag(source: FlagSource, message: object) -> bool:
+    word = _word(pick(message, source.field))
+    meanings = {_word(key): value for key, value in source.values.items()} if source.values else FLAG_WORDS
+    if word not in meanings:
+        raise ValueError(f"{word[:40]!r} is none of {', '.join(meanings)}")
+    return meanings[word]
+
+
+def speed_mps(source: SpeedSource, message: object) -> float:
+    speed = _number(pick(message, source.field)) * METRES_PER_SECOND[source.unit]
+    if not 0 <= speed <= FASTEST_MPS:
+        raise ValueError(f"{speed:g} m/s is not a vehicle's speed")
+    return round(speed, 3)
+
+
+def measured_s(source: SpeedSource, message: object) -> float | None:
+    if source.time_field is None:
+        return None
+    moment = datetime.fromisoformat(str(pick(message, source.time_field))[:40])
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def location(source: PositionSource, message: object) -> Location | None:
+    lat, lon = _number(pick(message, source.lat_field)), _number(pick(message, source.lon_field))
+    if abs(lat) > 90 or abs(lon) > 180:
+        raise ValueError(f"{lat:g}, {lon:g} is not a position in degrees")
+    return Location(lat=lat, lon=lon) if lat or lon else None  # Receivers without a fix send 0, 0.
+
+
+def _word(value: object) -> str:
+    return str(value).strip().lower().removesuffix(".0")
+
+
+def _number(value: object) -> float:
+    try:
+        number = float(str(value))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"{str(value)[:40]!r} is not a number")
+    return number

@@ -1,0 +1,184 @@
+"""MQTT messages, live or from a file, to readings of vehicle signals."""
+
+import json
+import logging
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from paho.mqtt.client import topic_matches_sub
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from pipeline.cabin.signals import Reading, Signal
+from pipeline.config.signals import (
+    RUTER_ADT,
+    DoorSource,
+    EachDoorSource,
+    PositionSource,
+    ServiceSource,
+    SignalSettings,
+    SpeedSource,
+)
+from pipeline.errors import InputError
+from pipeline.events.base import Location
+from pipeline.sources import signal_values as values
+
+log = logging.getLogger(__name__)
+
+MAX_MESSAGES_PER_S = 200
+"""For each signal: twice the rate of the fastest CAN frames. More make it unknown until the second is up."""
+COMPLAIN_EVERY_S = 600.0
+"""A broken sensor repeats itself, and the log should not."""
+LONGEST_DOOR_NAME = 64
+
+Source = DoorSource | ServiceSource | SpeedSource | PositionSource
+
+
+@dataclass
+class _Feed:
+    signal: Signal
+    source: Source
+    topic: str
+    second: int = -1
+    messages_this_second: int = 0
+    complained_s: float = -math.inf
+
+    def read(self, topic: str, payload: bytes, retained: bool, now_s: float) -> Reading | None:
+        self.messages_this_second = self.messages_this_second + 1 if int(now_s) == self.second else 1
+        self.second = int(now_s)
+        if self.messages_this_second > MAX_MESSAGES_PER_S + 1:
+            return None
+        reading = Reading(now_s, self.signal, None, self.source.stale_after_s, retained=retained)
+        try:
+            if self.messages_this_second > MAX_MESSAGES_PER_S:
+                raise ValueError(f"it comes more than {MAX_MESSAGES_PER_S} times a second")
+            message = values.decode(payload)
+            if isinstance(self.source, EachDoorSource):
+                reading = replace(reading, door=self._door_name(self.source, topic, message))
+            return self._filled(reading, message) if values.is_valid(self.source, message) else reading
+        except ValueError as error:
+            if now_s - self.complained_s >= COMPLAIN_EVERY_S:
+                self.complained_s = now_s
+                log.warning("%s from %s is unknown: %s", self.signal, self.topic, error)
+            return reading
+
+    def _filled(self, unknown: Reading, message: object) -> Reading:
+        match self.source:
+            case SpeedSource() as source:
+                measured_s = values.measured_s(source, message)
+                return replace(unknown, value=values.speed_mps(source, message), measured_s=measured_s)
+            case PositionSource() as source:
+                return replace(unknown, value=values.location(source, message))
+            case source:
+                return replace(unknown, value=values.flag(source, message))
+
+    def _door_name(self, source: EachDoorSource, topic: str, message: object) -> str:
+        if source.name_field:
+            name = values.pick(message, source.name_field)
+        else:
+            levels = zip(topic.split("/"), self.topic.split("/"), strict=False)
+            name = [level for level, pattern in levels if pattern == "+"][-1]
+        if not isinstance(name, str | int) or not 0 < len(str(name)) <= LONGEST_DOOR_NAME:
+            raise ValueError("the message names no door")
+        return str(name)
+
+
+class SignalParser:
+    def __init__(self, settings: SignalSettings) -> None:
+        preset = RUTER_ADT if settings.preset else SignalSettings()
+        sources: dict[Signal, Source | None] = {
+            "any_door": settings.any_door or preset.any_door,
+            "each_door": settings.each_door or preset.each_door,
+            "speed": settings.speed or preset.speed,
+            "position": settings.position or preset.position,
+            "in_service": settings.in_service,
+        }
+        prefix = f"{settings.topic_prefix.rstrip('/')}/" if settings.topic_prefix else ""
+        self._feeds = [
+            _Feed(signal, source, prefix + source.topic) for signal, source in sources.items() if source
+        ]
+        self.topics = sorted({feed.topic for feed in self._feeds})
+
+    def parse(self, topic: str, payload: bytes, retained: bool, now_s: float) -> list[Reading]:
+        """A reading for each signal on this topic. A malformed message gives readings of unknown."""
+        feeds = (feed for feed in self._feeds if topic_matches_sub(feed.topic, topic))
+        return [reading for feed in feeds if (reading := feed.read(topic, payload, retained, now_s))]
+
+
+class _Line(BaseModel):
+    """A line of a signal file: values, which hold until they are given again, or a recorded message."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    time_s: float
+    doors_open: bool | None = None
+    door: str | None = None
+    speed_mps: float | None = Field(default=None, ge=0, le=values.FASTEST_MPS)
+    location: Location | None = None
+    in_service: bool | None = None
+    topic: str | None = None
+    payload: Any = None
+    retained: bool = False
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.topic is None) == ("payload" in self.model_fields_set):
+            raise ValueError("topic and payload go together")
+        if self.door is not None and "doors_open" not in self.model_fields_set:
+            raise ValueError("door goes with doors_open")
+        return self
+
+    def readings(self, parser: SignalParser) -> list[Reading]:
+        signals: dict[str, Signal] = {
+            "doors_open": "each_door" if self.door else "any_door",
+            "speed_mps": "speed",
+            "location": "position",
+            "in_service": "in_service",
+        }
+        readings = [
+            Reading(self.time_s, signal, getattr(self, key), door=self.door, retained=self.retained)
+            for key, signal in signals.items()
+            if key in self.model_fields_set
+        ]
+        if self.topic is not None:
+            payload = self.payload if isinstance(self.payload, str) else json.dumps(self.payload)
+            readings += parser.parse(self.topic, payload.encode(errors="replace"), self.retained, self.time_s)
+        return readings
+
+
+def read_signal_file(path: Path, settings: SignalSettings) -> list[Reading]:
+    """The readings in a JSON Lines file, in order of time."""
+    try:
+        content = path.read_bytes()
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise InputError(f"{path} can't be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    numbered = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1)
+    lines = [_parse_line(f"{path}, line {number}", line) for number, line in numbered if line.strip()]
+    parser = SignalParser(settings)
+    in_order = sorted(lines, key=lambda line: line.time_s)
+    readings = [reading for line in in_order for reading in line.readings(parser)]
+    if not readings:
+        raise InputError(
+            f'{path} holds no signal. Give values, as in {{"time_s": 0, "doors_open": true}}, '
+            "or messages on topics that the configuration's `signals` section names"
+        )
+    return readings
+
+
+def _parse_line(place: str, line: str) -> _Line:
+    try:
+        return _Line.model_validate_json(line)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        not_a_line = 'each line should be one JSON object, such as {"time_s": 0, "doors_open": true}'
+        plainer = {
+            "extra_forbidden": f"unknown key; the keys are {', '.join(_Line.model_fields)}",
+            "json_invalid": not_a_line,
+            "model_type": not_a_line,
+        }
+        message = plainer.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        raise InputError(": ".join([place, *map(str, problem["loc"]), message])) from None
