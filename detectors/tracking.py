@@ -150,7 +150,9 @@ class Tracker:
         )
         reach = min(JITTER_SIZES + SPEED_SIZES_PER_S * (time_s - self._updated_s), MAX_REACH_SIZES)
         missed = seen_s < self._updated_s
-        near = (overlap > FAINT_MIN_OVERLAP) | (distance <= np.where(missed, min(reach, HIDDEN_REACH_SIZES), reach))
+        near = (overlap > FAINT_MIN_OVERLAP) | (
+            distance <= np.where(missed, min(reach, HIDDEN_REACH_SIZES), reach)
+        )
         allowed = near & (overlap >= min_overlap) & (growth <= np.log(MAX_GROWTH))
         moved = np.where(np.isnan(joints), distance, (distance + joints / size) / 2)
         return np.where(allowed, 1 - overlap + moved + growth + MISSED_COST * missed, _REFUSED)

@@ -57,11 +57,15 @@ class Capacity(Model):
 class Occupancy(Counts):
     type: Literal["occupancy"] = "occupancy"
     quality: Quality
+    """`degraded` counts are a lower bound, or held from before. With `none` they are null."""
     reasons: list[str]
-    """Why `quality` is not `good`."""
+    """Why `quality` is not `good`: a word, followed by `:` and the camera's name if it concerns one."""
     status: OccupancyStatus
+    """The GTFS-Realtime occupancy status."""
     cameras: dict[str, Counts]
+    """By cabin camera. A seat that two cameras share is in both, so these can add up to more."""
     seats_taken: list[str]
+    """Names from the seat maps, bays included."""
     capacity: Capacity = Field(default_factory=Capacity)
     """As configured under `vehicle`."""
     signals: Signals = Field(default_factory=Signals)
@@ -84,6 +88,8 @@ class Incident(Model):
     """The same for the start, the end and the caption."""
     kind: IncidentKind
     phase: Literal["start", "end"]
+    end_reason: Literal["cleared", "interrupted"] | None = None
+    """Ends only. `interrupted`: watching stopped (shutdown, power cut, end of a file), so it may still hold."""
     severity: Severity
     camera: str | None
     """Null for an incident of the whole vehicle."""

@@ -1,0 +1,79 @@
+"""How often a camera gets the detector, which is nearly all of the product's CPU time."""
+
+import math
+from collections.abc import Sequence
+
+from detectors.types import Image, Person
+from pipeline.cabin import zones
+from pipeline.cabin.motion import Motion
+from pipeline.config.cameras import Camera, DoorZone
+
+FAST_S = 0.09
+"""Every glance: a fall is over in under a second, and a step over a sill in half of one."""
+WALKING_S = 0.39
+"""Often enough to follow someone down the aisle."""
+SEATED_S = 0.95
+"""Nothing moves, so a look only confirms what is known."""
+IDLE_DOOR_S = 1.9
+"""Often enough to notice someone who stands quite still in the doorway."""
+
+OPENING_S = 0.6
+"""A camera's first looks come fast, to have a count, and to know how everyone stood before any fall."""
+MOVING_SHARE = 0.006
+"""Of the watched pixels: about what one far passenger changes by getting up."""
+MOVING_HOLD_S = 0.7
+"""See where the movement ended."""
+DROP_LENGTHS_PER_S = 0.2
+"""A head and trunk that sink this fast may be starting to fall."""
+DROP_HOLD_S = 0.6
+DOORWAY_SILLS = 0.6
+"""How far round a sill movement matters, in lengths of that sill."""
+
+
+class Pace:
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self.motion = Motion()
+        self._shape: tuple[int, ...] = ()
+        self._opened_s = math.inf
+        self._glanced_s = self._moved_s = self._dropped_s = self._door_moved_s = -math.inf
+
+    def glance(self, time_s: float, thumbnail: Image, people: Sequence[Person]) -> None:
+        if thumbnail.shape != self._shape:
+            self._fit(thumbnail.shape)
+        self._opened_s, self._glanced_s = min(self._opened_s, time_s), time_s
+        self.motion.update(time_s, thumbnail)
+        if self._stirs(self._doorways):
+            self._door_moved_s = time_s
+        if self._camera.role == "cabin" and self._stirs(self._watched):
+            self._moved_s = time_s
+            boxes = [person.box for person in people]
+            if self._camera.view == "angled" and self.motion.descent(boxes) >= DROP_LENGTHS_PER_S:
+                self._dropped_s = time_s
+
+    def interval_s(self, falling: bool, crossing: bool, doors_shut: bool) -> float:
+        """The time between looks, given whether the fall and door logic ask for haste."""
+        now_s = self._glanced_s
+        door_moving = not doors_shut and now_s - self._door_moved_s <= MOVING_HOLD_S
+        if door_moving or (crossing and not doors_shut):
+            return FAST_S
+        if self._camera.role != "cabin":
+            return IDLE_DOOR_S
+        if falling or now_s - self._dropped_s <= DROP_HOLD_S or now_s - self._opened_s <= OPENING_S:
+            return FAST_S
+        return WALKING_S if now_s - self._moved_s <= MOVING_HOLD_S else SEATED_S
+
+    def _stirs(self, zone: zones.Mask) -> bool:
+        return bool((self.motion.changed & zone).sum() > MOVING_SHARE * zone.sum())
+
+    def _fit(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._watched = zones.watched(self._camera, shape)
+        aspect = shape[1] / shape[0]
+        self._doorways = zones.mask([_doorway(door, aspect) for door in self._camera.doors], shape)
+
+
+def _doorway(door: DoorZone, aspect: float) -> tuple[tuple[float, float], ...]:
+    x1, y1, x2, y2 = zones.bounds(door.sill)
+    reach = DOORWAY_SILLS * math.hypot((x2 - x1) * aspect, y2 - y1)
+    return zones.corners((x1 - reach / aspect / 2, y1 - reach, x2 + reach / aspect / 2, y2 + reach))
