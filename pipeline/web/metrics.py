@@ -1,0 +1,102 @@
+"""The state as Prometheus metrics. What is unknown has no sample, so that it never reads as zero."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+from prometheus_client import ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from detectors.types import Posture
+from pipeline.events.cabin import IncidentKind, Occupancy, Quality
+from pipeline.events.caption import CaptionerHealth
+from pipeline.events.health import CameraState, Health
+from pipeline.web.state import State
+
+_CAPTIONER_STATES = get_args(CaptionerHealth.model_fields["state"].annotation)
+
+
+def exposition(state: State, silence_s: float) -> bytes:
+    """`silence_s` is the time since the latest `health` event."""
+    return generate_latest(_Collector(state, silence_s))
+
+
+class _Collector:
+    def __init__(self, state: State, silence_s: float) -> None:
+        self._state = state
+        self._silence_s = silence_s
+
+    def collect(self) -> Iterator[Metric]:
+        yield _metric("health_age_seconds", "Time since the daemon last reported on itself", self._silence_s)
+        yield from _events(self._state)
+        if self._state.occupancy:
+            yield from _occupancy(self._state.occupancy)
+        if self._state.health:
+            yield from _cameras(self._state.health)
+            yield from _parts(self._state.health)
+        yield from ProcessCollector(namespace="cabinsight", registry=None).collect()
+
+
+def _events(state: State) -> Iterator[Metric]:
+    kinds, doors = get_args(IncidentKind), state.door_totals.items()
+    still_open = [incident.kind for incident in state.open_incidents]
+    started = {kind: state.incidents_started[kind] for kind in kinds}
+    captions = {result: state.captions_made[result] for result in ("text", "error")}
+    yield _metric("incidents_total", "Incidents started", started, "kind")
+    yield _metric(
+        "incidents_open", "Incidents not over", {kind: still_open.count(kind) for kind in kinds}, "kind"
+    )
+    yield _metric("captions_total", "Captions, by whether they hold text or an error", captions, "result")
+    yield _metric("boardings_total", "People in", {door: on for door, (on, _) in doors}, "door")
+    yield _metric("alightings_total", "People out", {door: off for door, (_, off) in doors}, "door")
+
+
+def _occupancy(occupancy: Occupancy) -> Iterator[Metric]:
+    passengers = {posture: getattr(occupancy, posture) for posture in get_args(Posture)}
+    qualities = {quality: quality == occupancy.quality for quality in get_args(Quality)}
+    yield _metric("passengers", "People on board; absent when no camera can see", passengers, "posture")
+    yield _metric("occupancy_quality", "1 for the counts' present quality", qualities, "quality")
+
+
+def _cameras(health: Health) -> Iterator[Metric]:
+    for name, field, meaning in (
+        ("camera_frames_per_second", "fps", "Frames decoded"),
+        ("camera_analysed_frames_per_second", "analysed_fps", "Frames that the detector looked at"),
+        ("camera_frame_age_seconds", "frame_age_s", "From a frame's arrival to its result, 95th percentile"),
+        ("camera_dropped_total", "dropped", "Looks skipped because the detector was busy"),
+    ):
+        values = {camera: getattr(report, field) for camera, report in health.cameras.items()}
+        yield _metric(name, meaning, values, "camera")
+    states = {
+        (camera, state): state == report.state
+        for camera, report in health.cameras.items()
+        for state in get_args(CameraState)
+    }
+    yield _metric("camera_state", "1 for the camera's present state", states, "camera", "state")
+
+
+def _parts(health: Health) -> Iterator[Metric]:
+    detector, captioner, outbox = health.detector, health.captioner, health.outbox
+    states = {state: state == captioner.state for state in _CAPTIONER_STATES}
+    versions = {(health.versions.software, health.versions.configuration): 1}
+    yield _metric("info", "The versions in force", versions, "software", "configuration")
+    yield _metric("detector_latency_seconds", "Time for one detection", detector.latency_s)
+    yield _metric("detector_overloaded", "1 while cameras get fewer looks than they ask", detector.overloaded)
+    yield _metric("captioner_state", "1 for the captioner's present state", states, "state")
+    yield _metric("captioner_latency_seconds", "From trigger to the latest caption", captioner.latency_s)
+    yield _metric("captioner_restarts_total", "Restarts of the captioner's process", captioner.restarts)
+    yield _metric("broker_connected", "1 while the depot's broker is connected", health.broker.connected)
+    yield _metric("outbox_events", "Events that the broker has not accepted yet", outbox.depth)
+    yield _metric("outbox_dropped_total", "Events given up", outbox.dropped)
+    yield _metric("outbox_failing", "1 while events can't be stored", outbox.error is not None)
+
+
+def _metric(
+    name: str, meaning: str, values: Mapping[Any, float | None] | float | None, *labels: str
+) -> Metric:
+    """`values` is one number, or numbers by their label or tuple of labels."""
+    family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    metric = family(f"cabinsight_{name}", f"{meaning}.", labels=labels)
+    for key, value in values.items() if isinstance(values, Mapping) else [((), values)]:
+        if value is not None:
+            metric.add_metric(key if isinstance(key, tuple) else [key], value)
+    return metric

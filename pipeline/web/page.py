@@ -1,0 +1,176 @@
+"""The page on the vehicle: what the daemon hands it, and its routes.
+
+The routes under /page serve the page's own scripts, and may change with them.
+"""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Response
+from fastapi.encoders import jsonable_encoder
+from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+
+from detectors.types import Person
+from pipeline.config.cameras import Seat
+from pipeline.config.root import Config
+from pipeline.config.web import TOKEN_SETTING, WebSettings
+from pipeline.events import CaptionEvent, Event, HealthEvent, OccupancyEvent
+from pipeline.sources.frame import Frame
+from pipeline.web.basics import Site
+from pipeline.web.editor import Editor, Rezone
+from pipeline.web.metrics import exposition
+from pipeline.web.questions import Ask, Questions
+from pipeline.web.state import State
+from pipeline.web.suggestions import SeatFinder
+from pipeline.web.views import View
+from pipeline.web.zones import Zones, as_yaml
+
+STATIC = Path(__file__).with_name("static")
+STALLED_S = 30
+"""`health` comes every few seconds. After this long without it, the daemon's loop is stuck."""
+
+
+class Latest(BaseModel):
+    """Each is null until the first event of its type."""
+
+    occupancy: OccupancyEvent | None
+    health: HealthEvent | None
+
+
+class Page:
+    """`config` is as the files give it, without saved zones. Any thread may call `show` and `publish`."""
+
+    def __init__(
+        self, config: Config, rezone: Rezone, ask: Ask, totals: Mapping[str, tuple[int, int]] | None = None
+    ) -> None:
+        web = config.web or WebSettings()
+        self._site = Site(
+            web.listen, web.plain_token, token_setting=TOKEN_SETTING, title="cabinsight vehicle"
+        )
+        self._vehicle = config.vehicle
+        self._editor = Editor(config, rezone)
+        self._questions = Questions(ask, self._site.stopping)
+        self._views: dict[str, View] = {}
+        self._roles = {camera.name: camera.role for camera in config.cameras}
+        self._finders = {name: SeatFinder() for name, role in self._roles.items() if role == "cabin"}
+        self._state = State(door_totals=dict(totals or {}))
+        self._state_lock = threading.Lock()
+        self._health_at_s = time.monotonic()
+        self._add_routes()
+
+    @property
+    def url(self) -> str:
+        return self._site.url
+
+    def start(self) -> None:
+        self._site.start()
+
+    def stop(self) -> None:
+        self._site.stop()
+
+    def show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
+        """Keeps a reference to the frame. Its pixels are touched only when a viewer asks."""
+        self._views[camera] = View(frame, people, searched=self._roles[camera] != "road")
+        if finder := self._finders.get(camera):
+            finder.update(people, frame.time_s, frame.aspect)
+
+    def publish(self, event: Event) -> None:
+        with self._state_lock:
+            self._state.update(event)
+        if isinstance(event, HealthEvent):
+            self._health_at_s = time.monotonic()
+        if isinstance(event, CaptionEvent):
+            self._questions.hear(event)
+
+    def _add_routes(self) -> None:
+        app = self._site.app
+        app.get("/api/state", name="state")(self._latest)
+        app.get("/healthz", name="healthz")(self._healthz)
+        app.get("/metrics", name="metrics")(self._metrics)
+        own = APIRouter(include_in_schema=False)
+        own.get("/")(lambda: FileResponse(STATIC / "index.html"))
+        own.get("/page/overview")(self._overview)
+        own.get("/page/view")(self._view)
+        own.post("/page/ask")(self._ask)
+        own.get("/page/cameras")(self._cameras)
+        own.put("/page/zones")(self._save_zones)
+        own.get("/page/zones.yaml")(self._export_zones)
+        own.post("/page/suggestions")(self._suggest_seats)
+        app.include_router(own)
+        app.mount("/page", StaticFiles(directory=STATIC))
+
+    @property
+    def _silence_s(self) -> float:
+        return time.monotonic() - self._health_at_s
+
+    def _latest(self) -> Latest:
+        """The latest `occupancy` and `health` events."""
+        return Latest(occupancy=self._state.occupancy, health=self._state.health)
+
+    def _healthz(self) -> Response:
+        """200 while the daemon's loop runs, whatever its cameras and broker do; otherwise 503."""
+        stalled = self._silence_s > STALLED_S
+        return JSONResponse({"status": "stalled" if stalled else "ok"}, 503 if stalled else 200)
+
+    def _metrics(self) -> Response:
+        """Prometheus metrics."""
+        with self._state_lock:
+            return Response(exposition(self._state, self._silence_s), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    def _overview(self) -> Response:
+        with self._state_lock:
+            overview = {
+                "occupancy": self._state.occupancy,
+                "health": self._state.health,
+                "doors": self._state.door_totals,
+                "incidents": [vars(story).copy() for story in reversed(self._state.stories.values())],
+                "captions": list(reversed(self._state.captions)),
+            }
+        revisions = [Zones.of(camera).revision for camera in self._editor.cameras]
+        extras = {"vehicle": self._vehicle, "revisions": revisions, "stalled": self._silence_s > STALLED_S}
+        return JSONResponse(jsonable_encoder(overview | extras))
+
+    def _view(self, camera: str, picture: bool, seen: str = "") -> Response:
+        view = self._views.get(self._editor.camera(camera).name)
+        if view is None or view.stamp == seen:
+            return Response(status_code=204)
+        return JSONResponse(view.described(with_picture=picture))
+
+    def _ask(self, camera: Annotated[str, Body()], text: Annotated[str, Body(min_length=1)]) -> Response:
+        lines = self._questions.stream(self._editor.camera(camera).name, text)
+        return StreamingResponse(lines, media_type="application/jsonl")
+
+    def _cameras(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": camera.name,
+                "role": camera.role,
+                "zones": Zones.of(camera),
+                "revision": Zones.of(camera).revision,
+                "saved": camera.name in self._editor.saved,
+            }
+            for camera in self._editor.cameras
+        ]
+
+    def _save_zones(
+        self,
+        camera: Annotated[str, Body()],
+        revision: Annotated[str, Body()],
+        zones: Annotated[Any, Body()] = None,
+    ) -> list[dict[str, Any]]:
+        self._editor.save(camera, zones, revision)
+        return self._cameras()
+
+    def _export_zones(self) -> Response:
+        headers = {"Content-Disposition": 'attachment; filename="zones.yaml"'}
+        return Response(as_yaml(self._editor.cameras), headers=headers, media_type="application/yaml")
+
+    def _suggest_seats(self, camera: Annotated[str, Body()], drawn: list[Seat]) -> list[Seat]:
+        finder = self._finders.get(self._editor.camera(camera).name)
+        return finder.seats(drawn) if finder else []

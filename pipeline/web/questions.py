@@ -1,0 +1,58 @@
+"""Questions typed on the page, and their answers on the way back."""
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from pipeline.events.caption import Caption
+
+Ask = Callable[[str, str, str, float, Callable[[str], None]], None]
+"""Request id, camera, question, the time now, and where to send each piece of the answer."""
+
+POLL_S = 0.05
+"""Faster than anyone reads."""
+
+
+@dataclass
+class _Answer:
+    pieces: list[str] = field(default_factory=list)
+    caption: Caption | None = None
+
+
+class Questions:
+    """Holds an answer only while its asker is connected. The captioner bounds how many questions wait."""
+
+    def __init__(self, ask: Ask, stopping: threading.Event) -> None:
+        self._ask = ask
+        self._stopping = stopping
+        self._awaited: dict[str, _Answer] = {}
+
+    def hear(self, caption: Caption) -> None:
+        if answer := self._awaited.get(caption.request_id or ""):
+            answer.caption = caption
+
+    async def stream(self, camera: str, question: str) -> AsyncIterator[str]:
+        """JSON Lines: a `piece` as the model writes, then the whole `text` or an `error`."""
+        request_id = f"page-{uuid4()}"
+        answer = self._awaited[request_id] = _Answer()
+        try:
+            self._ask(request_id, camera, question, time.monotonic(), answer.pieces.append)
+            while not self._stopping.is_set():
+                caption = answer.caption
+                while answer.pieces:
+                    yield _line(piece=answer.pieces.pop(0))
+                if caption:
+                    yield _line(text=caption.text, error=caption.error)
+                    return
+                await asyncio.sleep(POLL_S)
+            yield _line(text=None, error="The daemon is stopping.")
+        finally:
+            del self._awaited[request_id]
+
+
+def _line(**fields: str | None) -> str:
+    return json.dumps(fields) + "\n"

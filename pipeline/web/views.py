@@ -1,0 +1,59 @@
+"""Each camera's latest analysed frame. Viewers pull, so a slow one skips frames and holds nothing up."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from detectors.types import Person
+from pipeline.privacy.blur import blur_heads
+from pipeline.sources.frame import Frame
+
+PICTURE_SIZE_PX = 1280
+"""Enough to draw the far seats of a 12 m bus."""
+UNSEARCHED_SIZE_PX = 128
+"""Nobody looks for heads in a road camera's picture. This coarse, it shows the aim but no faces or plates."""
+JPEG_QUALITY = 70
+
+
+@dataclass(frozen=True)
+class View:
+    frame: Frame
+    people: Sequence[Person]
+    searched: bool
+    """Whether the detector looked for people in this frame."""
+
+    @property
+    def stamp(self) -> str:
+        return repr(self.frame.time_s)
+
+    def described(self, with_picture: bool) -> dict[str, Any]:
+        return {
+            "stamp": self.stamp,
+            "aspect": self.frame.aspect,
+            "picture": self._picture if with_picture else None,
+            "people": [
+                {
+                    "posture": person.posture,
+                    "box": _rounded(person.box),
+                    "keypoints": _rounded(person.keypoints),
+                }
+                for person in self.people
+            ],
+        }
+
+    @cached_property
+    def _picture(self) -> str:
+        """Encoded for the first viewer who asks, and shared with the others."""
+        size_px = min(PICTURE_SIZE_PX if self.searched else UNSEARCHED_SIZE_PX, max(self.frame.size))
+        image = blur_heads(self.frame.image(size_px), self.people)
+        _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
+
+
+def _rounded(numbers: Any) -> Any:
+    return np.asarray(numbers, np.float64).round(4).tolist()
