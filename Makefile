@@ -1,0 +1,58 @@
+# Every target builds .venv first. TORCH=xpu or TORCH=cpu takes that build of PyTorch from its own index.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install -c constraints.txt
+TORCH_STAMP := $(if $(TORCH),.venv/.torch-$(TORCH))
+
+ifneq ($(filter-out xpu cpu,$(TORCH)),)
+$(error TORCH must be xpu or cpu)
+endif
+
+.PHONY: help demo test lint test-backends bench
+.NOTPARALLEL:
+
+help:
+	@echo 'make demo [VIDEO=FILE]  the whole pipeline, as an MQTT subscriber sees it'
+	@echo 'make test               lint, types, import rules and tests'
+	@echo 'make lint               the same without the tests'
+	@echo 'make test-backends      slow tests of the optional captioner runtimes'
+	@echo 'make bench              what each camera costs'
+
+demo: .venv/.installed
+	@$(BIN)/cabinsight demo $(if $(VIDEO),"$(patsubst ~/%,$(HOME)/%,$(VIDEO))")
+
+test: parts lint
+	$(BIN)/pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-backends: parts
+	$(BIN)/pytest -m backends
+
+bench: parts
+	CABINSIGHT_MODELS=$(CURDIR)/.cache/models $(BIN)/python -m benchmarks.cameras $(if $(VIDEO),"$(VIDEO)")
+
+.PHONY: parts
+parts: .venv/.installed-dev
+	$(BIN)/python -m tests.support.prepare
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/.torch-%: constraints.txt | $(BIN)/pip
+	rm -f .venv/.torch-*
+	deploy/install-torch.sh $(BIN)/python $*
+	@touch $@
+
+.venv/.installed: pyproject.toml constraints.txt $(TORCH_STAMP) | $(BIN)/pip
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt $(TORCH_STAMP) | $(BIN)/pip
+	$(INSTALL) -e '.[dev]'
+	@touch .venv/.installed $@
