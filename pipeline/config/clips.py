@@ -1,7 +1,14 @@
 """Keeping clips of incidents."""
 
+from pydantic import PositiveFloat
+
 from pipeline.config.base import Section
 
 
 class ClipSettings(Section):
-    pass
+    keep: bool = False
+    """Save a short video of each incident, heads blurred, in `clips` under `state_dir`."""
+    retention_h: PositiveFloat = 72
+    """Hours after which a clip is deleted."""
+    max_megabytes: PositiveFloat = 500
+    """Megabytes for all clips together. The oldest are deleted first."""
