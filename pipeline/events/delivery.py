@@ -8,16 +8,19 @@ from pipeline.events.base import Model
 class Status(Model):
     type: Literal["status"] = "status"
     state: Literal["online", "stopped", "offline"]
+    """`offline` is the last will. It has the `time` of the `online` that it ends."""
 
 
 class OutboxHealth(Model):
     depth: int
     """Events that the broker has not accepted yet."""
     dropped: int
-    """Events given up because the outbox was full or they grew too old."""
+    """Events given up because the outbox was full or they grew too old, since it was made."""
     error: str | None = None
+    """Why events are being dropped, or are not reaching the disk."""
 
 
 class BrokerHealth(Model):
     connected: bool
     error: str | None = None
+    """Why there is no connection, or what the broker is refusing."""

@@ -1,0 +1,133 @@
+"""One connection to a broker, from its first packet to its last."""
+
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage
+from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from pipeline.outputs.brokers.endpoint import CONNECT_TIMEOUT_S, Endpoint
+from pipeline.outputs.messages import Message
+
+MAX_IN_FLIGHT = 20  # Mosquitto's default. It also bounds what an alert can queue behind on a slow uplink.
+PUBLISH_OVERHEAD_BYTES = 10  # A PUBLISH packet's bytes besides its topic and payload, at most.
+POLL_S = 0.5
+
+
+class Listener(Protocol):
+    """Called on the connection's thread."""
+
+    def opened(self, connection: "Connection") -> None: ...
+    def answered(self, packet_id: int, refusal: str | None) -> None: ...
+    def received(self, topic: str, payload: bytes, retained: bool) -> None: ...
+    def subscription_refused(self, topic: str, reason: str) -> None: ...
+
+
+class Connection:
+    """Each has a new paho client, so that paho resends nothing: the outbox decides what goes again."""
+
+    def __init__(self, endpoint: Endpoint, client: Client, listener: Listener, will: Message | None) -> None:
+        self.was_open = False
+        self.fell_silent = False
+        self.max_in_flight = MAX_IN_FLIGHT
+        self._max_packet_bytes: int | None = None
+        self._endpoint, self._client, self._listener = endpoint, client, listener
+        self._failure: str | None = None
+        self._subscribing: dict[int | None, str] = {}
+        if will:
+            client.will_set(will.topic, will.payload, will.qos, retain=True)
+        client.max_inflight_messages = 0  # The route keeps its own window.
+        client.on_connect = self._on_connect
+        client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
+        client.on_publish = self._on_publish
+        client.on_subscribe = self._on_subscribe
+        # With this set, paho wakes `run` to write, and never writes from the caller's thread.
+        client.on_socket_register_write = lambda *_: None
+
+    def run(self, abandoned: Callable[[], bool]) -> str:
+        """Connect, and block for as long as the connection lasts. Return why it ended."""
+        try:
+            self._endpoint.connect(self._client)
+            deadline_s = time.monotonic() + CONNECT_TIMEOUT_S
+            while self._client.loop(POLL_S) == MQTTErrorCode.MQTT_ERR_SUCCESS:
+                if abandoned() or self.fell_silent or not (self.was_open or time.monotonic() < deadline_s):
+                    break
+        except OSError as error:
+            self._failure = self._endpoint.explain_error(error)
+        except Exception as error:  # paho raises all kinds at a packet that it can't parse.
+            self._failure = f"{self._endpoint.name} sent something unreadable ({type(error).__name__})."
+        finally:
+            if opened := self._client.socket():
+                opened.close()
+        if self._failure:
+            return self._failure
+        if not self.was_open:
+            return self._endpoint.explain_silence()
+        return (
+            f"{self._endpoint.name} {'stopped answering' if self.fell_silent else 'closed the connection'}."
+        )
+
+    def fits(self, message: Message) -> bool:
+        size = len(message.topic.encode()) + len(message.payload) + PUBLISH_OVERHEAD_BYTES
+        return self._max_packet_bytes is None or size <= self._max_packet_bytes
+
+    def send(self, message: Message, retain: bool) -> int:
+        """Return the packet id that `answered` will quote."""
+        return self._client.publish(message.topic, message.payload, message.qos, retain).mid
+
+    def subscribe(self, topic: str) -> None:
+        _, packet_id = self._client.subscribe(topic, qos=1)
+        self._subscribing[packet_id] = topic
+
+    def give_up(self) -> None:
+        """Drop the connection as dead. The broker will publish the last will."""
+        self.fell_silent = True
+
+    def close(self) -> None:
+        """End it in good order, after what was already sent. The last will is not published."""
+        self._client.disconnect()
+
+    def _on_connect(
+        self,
+        _client: Client,
+        _data: None,
+        _flags: ConnectFlags,
+        reason: ReasonCode,
+        limits: Properties | None,
+    ) -> None:
+        if reason.is_failure:
+            self._failure = self._endpoint.explain_refusal(reason)
+            return
+        self.was_open = True
+        self.max_in_flight = min(MAX_IN_FLIGHT, getattr(limits, "ReceiveMaximum", MAX_IN_FLIGHT))
+        self._max_packet_bytes = getattr(limits, "MaximumPacketSize", None)
+        self._listener.opened(self)
+
+    def _on_disconnect(
+        self, _client: Client, _data: None, flags: DisconnectFlags, reason: ReasonCode, _: Properties | None
+    ) -> None:
+        if flags.is_disconnect_packet_from_server:
+            self._failure = f"{self._endpoint.name} closed the connection ({reason})."
+        elif reason == "Keep alive timeout":
+            self.fell_silent = True
+        elif reason == "Protocol error" and not self.was_open:
+            self._failure = self._failure or self._endpoint.explain_silence()
+
+    def _on_publish(
+        self, _client: Client, _data: None, packet_id: int, reason: ReasonCode, _: Properties
+    ) -> None:
+        self._listener.answered(packet_id, str(reason) if reason.is_failure else None)
+
+    def _on_subscribe(
+        self, _client: Client, _data: None, packet_id: int, reasons: list[ReasonCode], _: Properties | None
+    ) -> None:
+        topic = self._subscribing.pop(packet_id, "a topic")
+        if reasons[0].is_failure:
+            self._listener.subscription_refused(topic, str(reasons[0]))
+
+    def _on_message(self, _client: Client, _data: None, message: MQTTMessage) -> None:
+        self._listener.received(message.topic, message.payload, bool(message.retain))

@@ -1,0 +1,131 @@
+"""Staying connected to one broker."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pipeline.events.delivery import BrokerHealth
+from pipeline.outputs.brokers.connection import Connection
+from pipeline.outputs.brokers.endpoint import Endpoint
+from pipeline.outputs.brokers.inbound import Callback, Inbound
+from pipeline.outputs.brokers.route import Route
+from pipeline.outputs.messages import Message
+
+logger = logging.getLogger(__name__)
+
+FIRST_RECONNECT_S = 0.25
+LAST_RECONNECT_S = 4.0  # An alert raised in a dead zone waits up to this long once the signal is back.
+STEADY_S = 10  # A connection that ends sooner, as when two vehicles share an id, doesn't reset the wait.
+REPEAT_LOG_S = 600
+
+
+@dataclass(frozen=True)
+class Presence:
+    """How a link tells subscribers whether it is there."""
+
+    arrive: Callable[[], tuple[Message, Message]]
+    """Makes the greeting and the last will of a new connection."""
+    depart: Callable[[], Message]
+
+
+class Link:
+    """Runs connections on a thread of its own. It touches the route only through `post`."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        client_id: str,
+        presence: Presence,
+        route: Route,
+        post: Callable[[Callable[[], None]], None],
+        *,
+        persistent: bool = False,
+    ) -> None:
+        self.route, self.presence = route, presence
+        self._endpoint, self._post = endpoint, post
+        self._client_id, self._persistent = client_id, persistent
+        self._inbound = Inbound()
+        self._lock = threading.Lock()  # So that no subscription falls between two connections.
+        self._connection: Connection | None = None
+        self._error: str | None = None
+        self._refused_subscriptions: list[str] = []
+        self._logged_s: dict[str, float] = {}
+        self._stopping, self._abandoned = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Make no new connection."""
+        self._stopping.set()
+
+    def join(self, timeout_s: float) -> None:
+        if self._connection:
+            self._thread.join(timeout_s)
+        self._abandoned.set()
+
+    def subscribe(self, topic: str, callback: Callback) -> None:
+        with self._lock:
+            self._inbound.add(topic, callback)
+            if self._connection:
+                self._connection.subscribe(topic)
+
+    def health(self) -> BrokerHealth:
+        return BrokerHealth(connected=bool(self._connection), error=self._error or self.route.refusals.error)
+
+    def warnings(self) -> list[str]:
+        return [*self._refused_subscriptions, *self._inbound.complaints(time.monotonic())]
+
+    def log_once(self, level: int, text: str) -> None:
+        now_s = time.monotonic()
+        with self._lock:
+            self._logged_s = {
+                old: at_s for old, at_s in self._logged_s.items() if now_s - at_s < REPEAT_LOG_S
+            }
+            if text not in self._logged_s:
+                self._logged_s[text] = now_s
+                logger.log(level, "%s", text)
+
+    def opened(self, connection: Connection) -> None:
+        with self._lock:
+            self._connection, self._error, self._refused_subscriptions = connection, None, []
+            for topic in self._inbound.topics:
+                connection.subscribe(topic)
+        greeting = self._greeting
+        self._post(lambda: self.route.open(connection, greeting))
+        self.log_once(logging.INFO, f"Connected to {self._endpoint.name}.")
+
+    def answered(self, packet_id: int, refusal: str | None) -> None:
+        self._post(lambda: self.route.answered(packet_id, refusal, time.monotonic()))
+        if refusal:
+            self.log_once(logging.WARNING, f"{self._endpoint.name} refuses messages ({refusal}).")
+
+    def received(self, topic: str, payload: bytes, retained: bool) -> None:
+        self._inbound.deliver(topic, payload, retained, time.monotonic())
+
+    def subscription_refused(self, topic: str, reason: str) -> None:
+        text = f"{self._endpoint.name} refused the subscription to {topic} ({reason}). Check its ACL."
+        self._refused_subscriptions.append(text)
+        self.log_once(logging.WARNING, text)
+
+    def _run(self) -> None:
+        wait_s = FIRST_RECONNECT_S
+        while not self._stopping.is_set():
+            self._greeting, will = self.presence.arrive()
+            client = self._endpoint.client(self._client_id, self._persistent)
+            connection = Connection(self._endpoint, client, self, will)
+            started_s = time.monotonic()
+            error = connection.run(self._abandoned.is_set)
+            with self._lock:
+                self._connection, self._error = None, error
+            self._post(lambda: self.route.closed(time.monotonic()))
+            if not self._stopping.is_set():
+                self.log_once(logging.WARNING, error)
+            if connection.was_open and time.monotonic() - started_s >= STEADY_S:
+                wait_s = FIRST_RECONNECT_S
+            self._stopping.wait(wait_s * random.uniform(0.5, 1))  # A fleet must not come back all at once.
+            wait_s = min(2 * wait_s, LAST_RECONNECT_S)

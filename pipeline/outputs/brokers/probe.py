@@ -1,0 +1,28 @@
+"""Trying a broker once, for `cabinsight check`."""
+
+import secrets
+
+from pipeline.config.mqtt import MqttSettings
+from pipeline.errors import InputError
+from pipeline.outputs.brokers.connection import Connection
+from pipeline.outputs.brokers.endpoint import Endpoint
+
+
+class _HangUp:
+    def opened(self, connection: Connection) -> None:
+        connection.close()
+
+    def answered(self, packet_id: int, refusal: str | None) -> None: ...
+    def received(self, topic: str, payload: bytes, retained: bool) -> None: ...
+    def subscription_refused(self, topic: str, reason: str) -> None: ...
+
+
+def probe(settings: MqttSettings) -> str:
+    """Log in, publish nothing, and say what was found. Raises InputError with the fault and its remedy."""
+    endpoint = Endpoint(settings)
+    client = endpoint.client(f"cabinsight-{secrets.token_hex(6)}")
+    connection = Connection(endpoint, client, _HangUp(), will=None)
+    ending = connection.run(abandoned=lambda: False)
+    if not connection.was_open:
+        raise InputError(ending)
+    return f"{endpoint.name} accepts the login, with MQTT {settings.protocol}"

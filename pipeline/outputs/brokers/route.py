@@ -1,0 +1,153 @@
+"""What goes to one broker next: news and the present state, and then the backlog by rank and age."""
+
+import heapq
+from collections import deque
+from dataclasses import replace
+from itertools import count
+
+from pipeline.outputs.brokers.connection import Connection
+from pipeline.outputs.brokers.refusals import Refusals
+from pipeline.outputs.messages import Destination, Message, Rank
+from pipeline.outputs.outbox.outbox import Outbox
+
+MAX_NEWS = 1000  # Beyond this, stored messages wait in the backlog and the others are dropped.
+NEWEST_INCIDENTS = 10  # After an outage these go first, since they may still be going on.
+PAGE_SIZE = 200  # Read at one go, in about a millisecond.
+ANSWER_TIMEOUT_S = 30  # For a broker that answers pings but not messages.
+# A broker may refuse by hanging up. After it does, this many messages go one by one, to find the culprit.
+SINGLE_FILE_MESSAGES = 40
+
+
+class Route:
+    """For one thread. `connection` is None while there is none."""
+
+    def __init__(self, destination: Destination, outbox: Outbox) -> None:
+        self.connection: Connection | None = None
+        self.refusals = Refusals()
+        self._destination, self._outbox = destination, outbox
+        self._present: dict[str, Message] = {}
+        self._news: list[tuple[Rank, int, Message]] = []
+        self._arrivals = count()
+        self._in_flight: dict[int, tuple[Message, float]] = {}
+        self._taken: set[int | None] = set()  # The positions of the news and of what is in flight.
+        self._page: deque[Message] = deque()
+        self._unread: dict[Rank, int] = {}  # For each rank with a backlog, the last position read.
+        self._single_file = 0
+        self._leaving = False
+
+    @property
+    def idle(self) -> bool:
+        return not (self._news or self._in_flight or self._page or self._unread)
+
+    def add(self, message: Message) -> None:
+        if message.is_state:
+            self._present[message.topic] = message
+        if self.connection is None or self._leaving:
+            return
+        # A running total that overtook an earlier one would read as a counter that was reset.
+        if message.rank != Rank.RUNNING_TOTAL and len(self._news) < MAX_NEWS:
+            self._add_news(message)
+        elif message.position is not None:
+            self._unread.setdefault(message.rank, message.position - 1)
+
+    def open(self, connection: Connection, greeting: Message) -> None:
+        self.connection = connection
+        self._present[greeting.topic] = greeting
+        for message in self._outbox.newest(self._destination, Rank.INCIDENT, NEWEST_INCIDENTS):
+            if self._is_due(message):
+                self._add_news(message)
+        for message in self._present.values():
+            self._add_news(message)
+        self._rewind()
+
+    def leave(self, farewell: Message) -> None:
+        """Send no more backlog, and end the news with `farewell`."""
+        self._leaving = True
+        self._page.clear()
+        self._unread.clear()
+        self._present[farewell.topic] = farewell
+        if self.connection:
+            heapq.heappush(self._news, (max(Rank), next(self._arrivals), farewell))
+
+    def closed(self, now_s: float) -> None:
+        if self.connection and self._in_flight and not self.connection.fell_silent:
+            if self._single_file:
+                message, _ = next(iter(self._in_flight.values()))
+                self.refusals.refused(message, "it hung up", now_s, fatal=True)
+            self._single_file = SINGLE_FILE_MESSAGES
+        self.connection = None
+        for held in (self._news, self._in_flight, self._taken, self._page, self._unread):
+            held.clear()
+
+    def answered(self, packet_id: int, refusal: str | None, now_s: float) -> None:
+        message, _ = self._in_flight.pop(packet_id)
+        self._taken.discard(message.position)
+        self._single_file = max(self._single_file - 1, 0)
+        if refusal:
+            self.refusals.refused(message, refusal, now_s)
+            return
+        self.refusals.accepted(message)
+        if message.position is not None:
+            self._outbox.accept(message.position)
+            if self._present.get(message.topic) == message:
+                self._present[message.topic] = replace(message, position=None)
+
+    def send(self, now_s: float) -> bool:
+        """Fill the window. Return whether to call again at once: a call reads one page at most."""
+        connection = self.connection
+        if connection is None:
+            return False
+        if any(now_s - sent_s > ANSWER_TIMEOUT_S for _, sent_s in self._in_flight.values()):
+            connection.give_up()
+        if now_s >= self.refusals.retry_s and not self._leaving:
+            self._retry()
+        if not self._page:
+            self._read_page()
+        window = 1 if self._single_file else connection.max_in_flight
+        while len(self._in_flight) < window and (message := self._next()):
+            if connection.fits(message):
+                retain = self._present.get(message.topic) == message
+                self._in_flight[connection.send(message, retain)] = (message, now_s)
+                self._taken.add(message.position)
+            else:
+                self.refusals.refused(message, "Packet too large", now_s)
+        if self.idle:
+            self.refusals.settle()
+        return bool(self._unread) and len(self._in_flight) < window
+
+    def _next(self) -> Message | None:
+        while self._news:
+            *_, message = heapq.heappop(self._news)
+            self._taken.discard(message.position)
+            if not self.refusals.expects_fatal(message):
+                return message
+        while self._page:
+            message = self._page.popleft()
+            if not self.refusals.expects(message):
+                return message
+        return None
+
+    def _read_page(self) -> None:
+        while self._unread:
+            rank = min(self._unread)
+            page = self._outbox.page(self._destination, rank, self._unread.pop(rank), PAGE_SIZE)
+            if page:
+                self._unread[rank] = page[-1].position or 0
+                self._page.extend(filter(self._is_due, page))
+                return
+
+    def _is_due(self, message: Message) -> bool:
+        return message.position not in self._taken and self._outbox.is_waiting(message)
+
+    def _add_news(self, message: Message) -> None:
+        heapq.heappush(self._news, (message.rank, next(self._arrivals), message))
+        self._taken.add(message.position)
+
+    def _retry(self) -> None:
+        for topic in self.refusals.retry() & self._present.keys():
+            self._add_news(self._present[topic])
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self._page.clear()
+        self._unread = dict.fromkeys(Rank, 0)

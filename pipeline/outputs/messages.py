@@ -1,0 +1,51 @@
+"""An MQTT message on its way to a broker."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from pipeline.events import CaptionEvent, Event
+from pipeline.events.base import topic
+
+
+class Destination(StrEnum):
+    """The values are stored in the outbox."""
+
+    DEPOT = "depot"
+    LOCAL = "local"
+    WALTTI = "waltti"
+
+
+class Rank(IntEnum):
+    """The lowest is sent first and dropped last. The values are stored in the outbox."""
+
+    STATUS = 0
+    INCIDENT = 10
+    INCIDENT_CAPTION = 20
+    DOOR = 30
+    RUNNING_TOTAL = 35
+    CAPTION = 40
+    OCCUPANCY = 50
+    HEALTH = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    destination: Destination
+    rank: Rank
+    topic: str
+    payload: bytes
+    position: int | None = None
+    """Its key in the outbox, if it is there."""
+    qos: int = 1
+
+    @property
+    def is_state(self) -> bool:
+        """Whether the newest message of its topic is retained."""
+        return self.rank in (Rank.STATUS, Rank.OCCUPANCY, Rank.HEALTH)
+
+
+def message_of(event: Event, destination: Destination = Destination.DEPOT) -> Message:
+    explains_incident = isinstance(event, CaptionEvent) and event.incident_id is not None
+    rank = Rank.INCIDENT_CAPTION if explains_incident else Rank[event.type.upper()]
+    payload = event.model_dump_json().encode()
+    return Message(destination, rank, topic(event.fleet, event.vehicle, event.type), payload)

@@ -1,0 +1,202 @@
+"""Numbers and keeps events, on disk while the disk works and in memory while it doesn't."""
+
+import logging
+import math
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+
+from pipeline.config.root import Config
+from pipeline.events import DoorEvent, StoredEvent
+from pipeline.events.delivery import OutboxHealth
+from pipeline.outputs.messages import Destination, Message, Rank, message_of
+from pipeline.outputs.outbox import files
+from pipeline.outputs.outbox.ledger import Ledger
+from pipeline.outputs.outbox.store import Store, is_damage
+from pipeline.outputs.transit import transit_messages
+
+logger = logging.getLogger(__name__)
+
+FILE_NAME = "outbox.sqlite"
+# An accepted message is erased by the next event's transaction, which comes within 10 s. These two bound
+# the wait when none comes, and so the repeats after a power cut.
+ERASE_AFTER_S = 15
+ERASE_AT_COUNT = 1000
+DISK_RETRY_S = 30  # Each try reads the whole file.
+SPARE_BYTES = 32_000_000  # Some three days of events, for a vehicle with neither a disk nor an uplink.
+NOTICE_S = 3600  # How long `health` mentions a loss: long enough to outlast the outage that caused it.
+
+
+class Outbox:
+    """For one thread at a time. Ages are counted in running time, so no wall clock can expire an event."""
+
+    def __init__(self, config: Config, now_s: float) -> None:
+        self._config = config
+        self._path = config.state_dir / FILE_NAME
+        self._owner = f"{config.vehicle.fleet}/{config.vehicle.id}"
+        self._now_s = self._written_s = now_s
+        self._accepted: set[int] = set()
+        self._disk: Store | None = None
+        self._spare: Store | None = None
+        self._fault: str | None = None
+        self._notice: tuple[str | None, float] = (None, -math.inf)
+        self._lock = files.lock_folder(config.state_dir)
+        try:
+            self._open()
+        except BaseException:
+            self._release()
+            raise
+
+    def store(self, events: Sequence[StoredEvent], now_s: float) -> list[Message]:
+        """Number the events and sync them. Call it every second or so, with or without events."""
+        self._now_s = now_s
+        if self._spare and now_s - self._written_s >= DISK_RETRY_S:
+            self._return_to_disk()
+        overdue = now_s - self._written_s >= ERASE_AFTER_S or len(self._accepted) >= ERASE_AT_COUNT
+        if not events and not (self._accepted and overdue and not self._spare):
+            return []
+        try:
+            return self._enter(events)
+        except sqlite3.Error as error:
+            self._leave_disk(error)
+            return self._enter(events)
+
+    def accept(self, position: int) -> None:
+        if not (self._spare and self._spare.erase(position)):
+            self._accepted.add(position)
+
+    def count_dropped(self, count: int, reason: str) -> None:
+        if count:
+            self.ledger.dropped += count
+            self._note(f"Events were dropped because {reason}.")
+
+    def page(self, destination: Destination, rank: Rank, after: int, limit: int) -> list[Message]:
+        """The oldest messages after a position, with those that `is_waiting` will deny."""
+        return self._read(lambda store: store.page(destination, rank, after, limit))[:limit]
+
+    def newest(self, destination: Destination, rank: Rank, limit: int) -> list[Message]:
+        return self._read(lambda store: store.newest(destination, rank, limit))[-limit:]
+
+    def is_waiting(self, message: Message) -> bool:
+        return message.position not in self._accepted
+
+    def health(self) -> OutboxHealth:
+        depth = sum(store.count for store in self._stores()) - len(self._accepted)
+        notice, noticed_s = self._notice
+        error = self._fault or (notice if self._now_s - noticed_s < NOTICE_S else None)
+        return OutboxHealth(depth=max(depth, 0), dropped=self.ledger.dropped, error=error)
+
+    def close(self) -> None:
+        if self._spare:
+            self._return_to_disk()
+        else:
+            with suppress(sqlite3.Error):  # The cost is some repeats after the next start.
+                self._enter([])
+        self._release()
+
+    def _open(self) -> None:
+        try:
+            self._disk = Store.open(self._path)
+            self._resume(self._disk.ledger())
+            self._enter([])
+        except sqlite3.Error as error:
+            self._disk = self._disk or files.open_to_read(self._path)
+            self._resume(self._disk.ledger() if self._disk else files.salvage_ledger(self._path))
+            self._leave_disk(error)
+
+    def _resume(self, saved: Ledger | None) -> None:
+        clock_us = saved.clock_us if saved else 0
+        is_ours = saved is not None and saved.owner == self._owner
+        self.ledger = saved if saved and is_ours else Ledger(owner=self._owner, clock_us=clock_us)
+        self._clock_start_s = self._now_s - clock_us / 1e6
+
+    def _enter(self, events: Sequence[StoredEvent]) -> list[Message]:
+        ledger = self.ledger.model_copy(deep=True)  # A failed write must leave ours as it was.
+        ledger.clock_us = max(ledger.clock_us, round((self._now_s - self._clock_start_s) * 1e6))
+        messages = []
+        for event in events:
+            made = [message_of(ledger.enter(event))]
+            if isinstance(event, DoorEvent):
+                made += transit_messages(event, ledger.door_cycles[event.door], self._config)
+            for message in made:
+                ledger.clock_us += 1
+                messages.append(replace(message, position=ledger.clock_us))
+        self._write(self._stores()[-1], ledger, messages)
+        return messages
+
+    def _write(self, store: Store, ledger: Ledger, messages: Iterable[Message]) -> None:
+        on_disk = store is not self._spare
+        limits = self._config.outbox
+        oldest = ledger.clock_us - round(limits.max_days * 86_400e6)
+        max_bytes = round(min(limits.max_megabytes * 1e6, math.inf if on_disk else SPARE_BYTES))
+        dropped = store.write(ledger, messages, self._accepted if on_disk else (), oldest, max_bytes)
+        self.ledger = ledger
+        self.count_dropped(dropped, "the outbox was full or they grew too old")
+        if on_disk:
+            self._accepted.clear()
+            self._written_s = self._now_s
+
+    def _read(self, query: Callable[[Store], list[Message]]) -> list[Message]:
+        try:
+            found = [message for store in self._stores() for message in query(store)]
+        except sqlite3.Error as error:
+            self._close_disk()
+            self._leave_disk(error)
+            return self._read(query)
+        return sorted(found, key=lambda message: message.position or 0)
+
+    def _leave_disk(self, error: sqlite3.Error) -> None:
+        """Alerts must go out whatever the disk does. They get a new stream, so that no `seq` is repeated."""
+        self.ledger.start_stream()
+        self._spare = self._spare or Store.in_memory()
+        self._fault = f"The outbox can't be written ({error}), so a restart would lose the unsent events."
+        logger.error("%s: %s", self._path, self._fault)
+        self._written_s = self._now_s
+        if is_damage(error):
+            self._return_to_disk(damaged=True)
+
+    def _return_to_disk(self, damaged: bool = False) -> None:
+        self._written_s = self._now_s
+        if not (self._spare and files.looks_writable(self._path.parent)):
+            return
+        self._close_disk()
+        try:
+            messages = self._spare.everything()
+            if damaged:
+                kept = files.set_aside(self._path)
+                self._note(f"The outbox was damaged. It is kept as {kept.name}; what was readable is sent.")
+                messages = chain(files.salvage_messages(kept), messages)
+            self._disk = Store.open(self._path)
+            self._write(self._disk, self.ledger, messages)
+        except (sqlite3.Error, OSError) as error:
+            if is_damage(error) and not damaged:
+                self._return_to_disk(damaged=True)
+            else:
+                self._disk = self._disk or files.open_to_read(self._path)
+        else:
+            self._spare.close()
+            self._spare = self._fault = None
+            logger.info("The outbox is on disk again.")
+
+    def _note(self, notice: str) -> None:
+        if notice != self._notice[0] or self._now_s - self._notice[1] >= NOTICE_S:
+            logger.warning(notice)
+        self._notice = (notice, self._now_s)
+
+    def _stores(self) -> list[Store]:
+        """The last is the one that takes new messages."""
+        return [store for store in (self._disk, self._spare) if store]
+
+    def _close_disk(self) -> None:
+        if self._disk:
+            self._disk.close()
+        self._disk = None
+
+    def _release(self) -> None:
+        for store in self._stores():
+            store.close()
+        if self._lock is not None:
+            os.close(self._lock)

@@ -1,0 +1,160 @@
+"""The outbox's SQLite format."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Self
+
+from pipeline.errors import InputError
+from pipeline.outputs.messages import Destination, Message, Rank
+from pipeline.outputs.outbox.ledger import Ledger
+
+FORMAT_VERSION = 1
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE ledger (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL);
+CREATE TABLE messages (
+    position INTEGER PRIMARY KEY,  -- the ledger's clock_us when it was stored
+    destination TEXT NOT NULL,
+    rank INTEGER NOT NULL,
+    topic TEXT NOT NULL,
+    payload BLOB NOT NULL
+);
+CREATE INDEX messages_by_rank ON messages (rank, position);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+COLUMNS = "destination, rank, topic, payload, position"
+ERASE = "DELETE FROM messages WHERE position = ?"
+MAX_LOG_BYTES = 4_200_000  # SQLite's log is about this long at a checkpoint, unless a burst stretched it.
+LOCK_TIMEOUT_S = 0.2  # Only a person's `sqlite3` shell can hold the lock, and an alert won't wait for that.
+
+
+class DamageError(sqlite3.DatabaseError):
+    """Damage that SQLite itself does not raise."""
+
+
+def is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    # Our statements are fixed, so SQLITE_ERROR means that a table or a column is gone.
+    damage_codes = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+    return isinstance(error, DamageError) or code in damage_codes
+
+
+class Store:
+    """One database. Any method may raise `sqlite3.Error`."""
+
+    def __init__(self, uri: str) -> None:
+        self._database = sqlite3.connect(uri, LOCK_TIMEOUT_S, uri=True, check_same_thread=False)
+        self._database.text_factory = lambda text: text.decode(errors="replace")
+        self.count = 0
+
+    @classmethod
+    def in_memory(cls) -> Self:
+        store = cls("file::memory:")
+        store._database.executescript(SCHEMA)
+        return store
+
+    @classmethod
+    def damaged(cls, path: Path) -> Self:
+        """Open a file unchecked, to read what is left of it."""
+        store = cls(f"{path.absolute().as_uri()}?mode=ro")
+        store._database.execute("PRAGMA writable_schema = ON")  # Or SQLite won't read a file cut short.
+        return store
+
+    @classmethod
+    def open(cls, path: Path, access: str = "mode=rwc") -> Self:
+        """Open and check a file, or make it. `access` is a parameter of SQLite's URI."""
+        store = cls(f"{path.absolute().as_uri()}?{access}")
+        try:
+            store._prepare(path, writable=access == "mode=rwc")
+        except BaseException:
+            store.close()
+            raise
+        return store
+
+    def _prepare(self, path: Path, writable: bool) -> None:
+        version = self._value("PRAGMA user_version")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {version}, and this cabinsight reads format {FORMAT_VERSION}. "
+                "Upgrade cabinsight, or move the file away to start without its events."
+            )
+        if self._database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise DamageError("it failed SQLite's check")
+        if writable:
+            self._database.executescript(  # One sync for each transaction.
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+                f"PRAGMA journal_size_limit = {MAX_LOG_BYTES};"
+            )
+            if version == 0:
+                self._database.executescript(SCHEMA)
+        self.count = self._value("SELECT count(*) FROM messages")
+        self.ledger()
+
+    def ledger(self) -> Ledger | None:
+        row = self._database.execute("SELECT json FROM ledger").fetchone()
+        try:
+            return Ledger.model_validate_json(row[0]) if row else None
+        except ValueError as error:
+            raise DamageError("its ledger is unreadable") from error
+
+    def write(
+        self, ledger: Ledger, added: Iterable[Message], erased: Collection[int], oldest: int, max_bytes: int
+    ) -> int:
+        """Do it all in one transaction. Return how many messages were dropped for their age or for room."""
+        rows = ((each.destination, each.rank, each.topic, each.payload, each.position) for each in added)
+        with self._database as database:
+            insert = f"INSERT OR IGNORE INTO messages ({COLUMNS}) VALUES (?, ?, ?, ?, ?)"
+            count = self.count + database.executemany(insert, rows).rowcount
+            count -= database.executemany(ERASE, zip(erased)).rowcount
+            dropped = database.execute("DELETE FROM messages WHERE position < ?", [oldest]).rowcount
+            while dropped < count and self._used_bytes() > max_bytes:
+                database.execute(
+                    "DELETE FROM messages WHERE position = "
+                    "(SELECT min(position) FROM messages WHERE rank = (SELECT max(rank) FROM messages))"
+                )
+                dropped += 1
+            saved = ledger.model_copy(update={"dropped": ledger.dropped + dropped})
+            database.execute("REPLACE INTO ledger VALUES (1, ?)", [saved.model_dump_json()])
+        self.count = count - dropped
+        return dropped
+
+    def erase(self, position: int) -> bool:
+        """Return whether it was here."""
+        with self._database as database:
+            found = database.execute(ERASE, [position]).rowcount
+        self.count -= found
+        return bool(found)
+
+    def page(self, destination: Destination, rank: Rank, after: int, limit: int) -> list[Message]:
+        """The oldest messages after a position."""
+        query = "WHERE destination = ? AND rank = ? AND position > ? ORDER BY position LIMIT ?"
+        return list(self._select(query, destination, rank, after, limit))
+
+    def newest(self, destination: Destination, rank: Rank, limit: int) -> list[Message]:
+        query = "WHERE destination = ? AND rank = ? ORDER BY position DESC LIMIT ?"
+        return list(self._select(query, destination, rank, limit))
+
+    def everything(self, backwards: bool = False) -> Iterator[Message]:
+        return self._select("ORDER BY position DESC" if backwards else "ORDER BY position")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _select(self, query: str, *values: object) -> Iterator[Message]:
+        rows = self._database.execute(f"SELECT {COLUMNS} FROM messages {query}", values)
+        for destination, rank, topic, payload, position in rows:
+            if not (isinstance(topic, str) and isinstance(payload, bytes)):
+                raise DamageError("a message is unreadable")
+            try:
+                yield Message(Destination(destination), Rank(rank), topic, payload, position)
+            except ValueError as error:
+                raise DamageError("a message is unreadable") from error
+
+    def _used_bytes(self) -> int:
+        pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")
+        return pages * self._value("PRAGMA page_size")
+
+    def _value(self, query: str) -> int:
+        return int(self._database.execute(query).fetchone()[0])

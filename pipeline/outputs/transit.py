@@ -1,0 +1,62 @@
+"""Door counts in the formats that transit authorities already read."""
+
+import json
+from urllib.parse import quote
+
+from pipeline.config.mqtt import RuterSettings, WalttiSettings
+from pipeline.config.root import Config
+from pipeline.events import DoorEvent
+from pipeline.events.base import rfc3339
+from pipeline.outputs.messages import Destination, Message, Rank
+
+WALTTI_STATUS_QOS = 2
+
+
+def transit_messages(event: DoorEvent, cycle: int, config: Config) -> list[Message]:
+    """`cycle` counts this door's events from 1."""
+    messages = []
+    if ruter := config.transit.ruter:
+        destination = Destination.LOCAL if config.local_mqtt else Destination.DEPOT
+        messages.append(_ruter_counts(event, cycle, ruter, destination))
+    if (waltti := config.transit.waltti) and (event.boardings or event.alightings):
+        messages.append(_waltti_counts(event, waltti))
+    return messages
+
+
+def waltti_status(settings: WalttiSettings, text: str) -> Message:
+    topic = f"{_waltti_topic(settings)}/connection-status"
+    return Message(Destination.WALTTI, Rank.STATUS, topic, text.encode(), qos=WALTTI_STATUS_QOS)
+
+
+def _ruter_counts(event: DoorEvent, cycle: int, settings: RuterSettings, destination: Destination) -> Message:
+    totals = {"boardingCount": event.total_boardings, "alightingCount": event.total_alightings}
+    payload = {
+        "traceId": str(event.id),
+        "eventTimestamp": rfc3339(event.time),
+        "messageNumber": cycle,
+        "doorRef": event.door,
+        **totals,
+        "categoryActivities": [
+            {"categoryRef": "UNKNOWN", **totals}
+        ],  # Adults and children aren't told apart.
+    }
+    topic = f"{settings.topic}/{quote(event.door, safe='')}"
+    return Message(destination, Rank.RUNNING_TOTAL, topic, json.dumps(payload).encode())
+
+
+def _waltti_counts(event: DoorEvent, settings: WalttiSettings) -> Message:
+    count = {"class": "other", "in": event.boardings, "out": event.alightings}
+    payload = {
+        "schemaVersion": "1-2-0",
+        "countingSystemId": settings.counting_system_id,
+        "messageId": str(event.id),
+        "tst": rfc3339(event.time),
+        "vehiclecounts": {"countquality": "regular", "doorcounts": [{"door": event.door, "count": [count]}]},
+    }
+    return Message(
+        Destination.WALTTI, Rank.DOOR, _waltti_topic(settings), json.dumps({"APC": payload}).encode()
+    )
+
+
+def _waltti_topic(settings: WalttiSettings) -> str:
+    return f"apc-from-vehicle/v1/fi/waltti/{settings.vendor_id}/{settings.counting_system_id}"
