@@ -1,0 +1,94 @@
+"""Clips for `cabinsight caption`, from a path, an http(s) address or a data URL."""
+
+import base64
+import binascii
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+import httpx
+
+from pipeline.captions.buffer import shoot
+from pipeline.config.cameras import Camera
+from pipeline.errors import InputError
+from pipeline.sources.frame import Frame
+from pipeline.sources.recording import read_recording
+from vlm.types import Clip, Shot
+
+_MAX_DOWNLOAD_BYTES = 2**30
+_DOWNLOAD_TIMEOUT_S = 30.0
+_MAX_SHOTS = 48
+"""Several times the largest plan's frames, so that evenly spaced ones can be found among them."""
+_FIRST_SPACING_S = 0.125
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://", "data:"))
+
+
+def name_of(source: str) -> str:
+    """Fit for a message: without a password, a signed query or megabytes of data."""
+    if source.lower().startswith("data:"):
+        return "the data URL"
+    if not is_url(source):
+        return source
+    scheme, rest = source.split("://", 1)
+    return f"{scheme}://{rest.rpartition('@')[2].split('?')[0]}"
+
+
+def read_clip(source: str) -> Clip:
+    if not is_url(source):
+        return thinned(read_recording(Path(source), Camera()))
+    with tempfile.NamedTemporaryFile(prefix="cabinsight-") as copy:  # MP4 can't be read without seeking.
+        copy.writelines([_decode(source)] if source.lower().startswith("data:") else _download(source))
+        copy.flush()
+        try:
+            return thinned(read_recording(Path(copy.name), Camera()))
+        except InputError as error:
+            raise InputError(str(error).replace(copy.name, name_of(source))) from None
+
+
+def thinned(frames: Iterable[Frame]) -> Clip:
+    """A bounded number of shots from the first frame to the last, without knowing the length beforehand."""
+    shots: list[Shot] = []
+    spacing_s, skipped = _FIRST_SPACING_S, None
+    for frame in frames:
+        if shots and frame.time_s - shots[-1].time_s < spacing_s:
+            skipped = frame
+            continue
+        skipped = None
+        if len(shots) == _MAX_SHOTS:
+            shots = shots[::2]
+            spacing_s = (frame.time_s - shots[0].time_s) / len(shots)
+        shots.append(shoot(frame))
+    return Clip([*shots, shoot(skipped)] if skipped else shots)
+
+
+def _decode(url: str) -> bytes:
+    header, comma, body = url.partition(",")
+    if not comma:
+        raise InputError("the data URL has no comma; it should look like data:video/mp4;base64,AAAA")
+    data = unquote_to_bytes(body)
+    try:
+        return base64.b64decode(data + b"==") if header.lower().endswith(";base64") else data
+    except binascii.Error:
+        raise InputError("the data URL does not hold valid base64") from None
+
+
+def _download(url: str) -> Iterator[bytes]:
+    received_bytes = 0
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=_DOWNLOAD_TIMEOUT_S) as response:
+            if not response.is_success:
+                raise InputError(f"{name_of(url)} answered {response.status_code} {response.reason_phrase}")
+            if "multipart/x-mixed-replace" in response.headers.get("content-type", ""):
+                raise InputError(f"{name_of(url)} is a live stream. Give it to `cabinsight run` as a camera")
+            for chunk in response.iter_bytes():
+                received_bytes += len(chunk)
+                if received_bytes > _MAX_DOWNLOAD_BYTES:
+                    raise InputError(f"{name_of(url)} is larger than 1 GiB. Download it and give its path")
+                yield chunk
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        reason = "it is not a valid address" if isinstance(error, httpx.InvalidURL) else error
+        raise InputError(f"{name_of(url)} can't be fetched: {reason}") from None

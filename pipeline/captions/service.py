@@ -1,0 +1,194 @@
+"""Captions, as the daemon and `analyze` use them: frames and reports in, `caption` events out."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from pipeline.captions.buffer import FrameBuffer
+from pipeline.captions.fetch import setup_of
+from pipeline.captions.jobs import Cause, Job, JobQueue, Urgency
+from pipeline.captions.questions import Gate, RateLimit, parse_question
+from pipeline.captions.runner import Runner
+from pipeline.captions.triggers import Triggers
+from pipeline.checks.gpu import intel_gpus
+from pipeline.config.cameras import Camera
+from pipeline.config.root import Config
+from pipeline.events.cabin import Counts, Signals
+from pipeline.events.caption import Caption, CaptionerHealth, Window
+from pipeline.sources.frame import Frame
+from vlm import prompts
+
+logger = logging.getLogger(__name__)
+
+_OPEN_WINDOWS = 64
+"""Far more than there are cameras. Overlapping windows merge, so it is a bound that is never met."""
+_SLOW_S = 60.0
+
+
+class Captions:
+    """Thread-safe, and only `drain` waits for the model. Any thread may call `emit`, with no lock held."""
+
+    def __init__(
+        self, config: Config, emit: Callable[[Caption], None], utc: Callable[[float], datetime]
+    ) -> None:
+        self._settings = config.captioner
+        self._is_on = config.captioner.backend != "none"
+        self._cameras = config.cameras or (Camera(),)
+        self._emit, self._utc = emit, utc
+        self._runner = Runner(setup_of(self._settings), self._prompt, self._report)
+        self._gate = Gate([camera.name for camera in self._cameras])
+        self._refusals = RateLimit()
+        self._gpus = intel_gpus()
+        self._lock = threading.Lock()
+        self._latency_s: float | None = None
+        self._clock = (0.0, time.monotonic())
+        """The caller's latest time and when it came. In `analyze` it stands still while the model works."""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget frames, timers and counts, for a new recording. The model stays loaded."""
+        with self._lock:
+            self._buffers = {camera.name: FrameBuffer() for camera in self._cameras}
+            self._triggers = Triggers(self._settings, self._cameras)
+            self._open = JobQueue(_OPEN_WINDOWS)
+            self._counts, self._signals = Counts(), Signals()
+
+    def start(self) -> None:
+        if self._is_on:
+            self._runner.start()
+
+    def keep(self, camera: str, frame: Frame) -> None:
+        if self._is_on:
+            self._buffers[camera].keep(frame)
+
+    def update(self, now_s: float, reports: Iterable[object], counts: Counts, signals: Signals) -> None:
+        if not self._is_on:
+            return
+        with self._lock:
+            self._clock, self._counts, self._signals = (now_s, time.monotonic()), counts, signals
+            ended = self._open_windows(self._triggers.update(now_s, reports)) + self._open.take_ended(now_s)
+        self._close(ended, now_s)
+
+    def ask(
+        self,
+        request_id: str,
+        camera: str | None,
+        text: str,
+        now_s: float,
+        on_token: Callable[[str], None] | None = None,
+    ) -> str | None:
+        """Returns why the question is refused, or None if a `caption` with this `request_id` will follow."""
+        if not (self._is_on and self._settings.ask):
+            return "questions are off; captioner.ask turns them on"
+        with self._lock:
+            self._clock = (now_s, time.monotonic())
+            camera = camera or self._triggers.busiest_camera()
+            refusal = self._gate.refusal(request_id, camera, text, now_s)
+            # Refusals are stored events too, so a flood of questions must not become a flood of them.
+            tell = refusal is not None and self._refusals.admits(now_s)
+        job = Job.of(
+            Cause("ask", Urgency.ASK, camera, now_s, request_id=request_id, question=text, on_token=on_token)
+        )
+        if refusal is None:
+            self._close([job], now_s)
+        elif tell:
+            self._report(replace(job, counts=self._counts, signals=self._signals), None, refusal)
+        return refusal
+
+    def on_ask_message(self, payload: bytes, retained: bool, now_s: float) -> None:
+        """A retained question is ignored: it would be asked again at every connection."""
+        if retained or not payload or not self._settings.ask:
+            return
+        question = parse_question(payload)
+        with self._lock:
+            if question is None and self._refusals.admits(now_s):
+                logger.warning(
+                    "Ignored a question that is not JSON with the strings request_id, camera and text"
+                )
+            if question is None or self._gate.is_repeat(question.request_id):
+                return
+        self.ask(question.request_id, question.camera, question.text, now_s)
+
+    def drain(self, now_s: float, final: bool) -> None:
+        """Wait for every queued job. `final` ends a recording, and closes the windows that are open."""
+        if self._is_on and final:
+            with self._lock:
+                self._clock = (now_s, time.monotonic())
+                ended = self._open_windows(self._triggers.finish(now_s)) + self._open.take_ended()
+            self._close(ended, now_s)
+        self._runner.drain()
+
+    def stop(self) -> None:
+        """Whatever is still owed a caption gets one with an `error`."""
+        self._runner.stop()
+        with self._lock:
+            unfinished = self._open.take_ended()
+        self._close(unfinished, self._clock[0])
+
+    def health(self) -> CaptionerHealth:
+        if not self._is_on:
+            return CaptionerHealth(state="off")
+        return self._runner.health().model_copy(update={"latency_s": self._latency_s})
+
+    def warnings(self) -> list[str]:
+        found = []
+        if self._gpus and (self.health().device or "").lower() == "cpu":
+            found.append(
+                "An Intel GPU is present, but the captioner runs on the CPU. `cabinsight check` says why."
+            )
+        if self._runner.busy_s > _SLOW_S:
+            found.append(
+                "A caption has taken over a minute. The captioner gets only the CPU time that is left over."
+            )
+        return found
+
+    def _open_windows(self, causes: Iterable[Cause]) -> list[Job]:
+        """Returns the windows that have to close early for want of room."""
+        return [pushed_out for cause in causes if (pushed_out := self._open.add(Job.of(cause)))]
+
+    def _close(self, windows: Iterable[Job], now_s: float) -> None:
+        for window in sorted(windows, key=lambda job: -job.lead.urgency):
+            buffer = self._buffers.get(window.lead.camera or "")
+            shots = buffer.cut(window.start_s, window.end_s) if buffer else ()
+            end_s = min(window.end_s, now_s)
+            job = replace(window, end_s=end_s, shots=shots, counts=self._counts, signals=self._signals)
+            if shots:
+                self._runner.submit(job)
+            elif job.lead.trigger != "timer":  # A dead camera is in `health`, and needs no reminders.
+                self._report(job, None, "the camera gave no pictures in this window")
+
+    def _prompt(self, job: Job) -> str:
+        lead = job.lead
+        faces_road = any(camera.name == lead.camera and camera.role == "road" for camera in self._cameras)
+        people = None if faces_road else job.counts.total
+        measured = prompts.in_words(people, job.signals.doors_open, job.signals.speed_mps)
+        subject = "road" if faces_road and not lead.question else lead.trigger
+        prompt = prompts.prompt_for(subject, self._settings.prompts, measured)
+        return f"{prompt}\n{lead.question}" if lead.question else prompt
+
+    def _report(self, job: Job, text: str | None, error: str | None) -> None:
+        given_s, given_at_s = self._clock
+        now_s = given_s + time.monotonic() - given_at_s
+        start_s = job.shots[0].time_s if job.shots else job.start_s
+        for cause in job.causes:
+            latency_s = round(max(0.0, now_s - cause.time_s), 3)
+            if text:
+                self._latency_s = latency_s
+            self._emit(
+                Caption(
+                    incident_id=cause.incident_id,
+                    request_id=cause.request_id,
+                    trigger=cause.trigger,
+                    camera=cause.camera,
+                    text=text,
+                    error=error,
+                    model=self._runner.health().model or self._settings.model,
+                    window=Window(start=self._utc(start_s), end=self._utc(job.end_s)),
+                    latency_s=latency_s,
+                    counts=job.counts,
+                    signals=job.signals,
+                )
+            )

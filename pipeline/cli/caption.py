@@ -1,0 +1,54 @@
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.options import ConfigFiles
+from pipeline.errors import InputError
+
+
+def caption(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Clips or pictures: paths, http(s) or data URLs.")
+    ],
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask about each.")] = None,
+    config_files: ConfigFiles = None,
+) -> None:
+    """Describe clips or pictures with the captioner: one line for each, in order."""
+    from pipeline.captions.fetch import setup_of
+    from pipeline.captions.files import is_url, name_of, read_clip
+    from pipeline.config.captioner import MAX_PROMPT_CHARACTERS
+    from pipeline.config.loader import load_config
+    from pipeline.logs import start_logging
+    from vlm.prompts import prompt_for
+    from vlm.supervisor import Captioner
+    from vlm.types import CaptionerError
+
+    start_logging()
+    settings = load_config(config_files or [], live=False, captions=True).captioner
+    if settings.backend == "none":
+        raise InputError("`caption` needs a captioner, but `captioner.backend` is `none`")
+    if prompt is not None and not 0 < len(prompt.strip()) <= MAX_PROMPT_CHARACTERS:
+        raise InputError(f"--prompt must have 1 to {MAX_PROMPT_CHARACTERS} characters")
+    for file in files:
+        if not is_url(file) and not os.path.exists(file):  # noqa: PTH110 (Path raises for an over-long name)
+            raise InputError(f"{file} does not exist")
+
+    status = 0
+    with Captioner(setup_of(settings, yields=False)) as captioner:
+        for file in files:
+            try:
+                clip = read_clip(file)
+                print(captioner.caption(clip, prompt or prompt_for("fall", settings.prompts, "")), flush=True)
+            except (InputError, CaptionerError) as error:
+                is_bad_input = isinstance(error, InputError)
+                if not is_bad_input and not captioner.has_been_ready:
+                    raise InputError(str(error)) from None
+                print(
+                    f"cabinsight: {error if is_bad_input else f'{name_of(file)}: {error}'}", file=sys.stderr
+                )
+                status = max(status, 2 if is_bad_input else 1)
+                if files[1:]:
+                    print(flush=True)  # Line N of the output still belongs to file N.
+    raise typer.Exit(status)

@@ -1,0 +1,121 @@
+"""Video-LLaVA and any chat-template video model, on native torch: XPU, CUDA or CPU."""
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AutoModelForImageTextToText, BitsAndBytesConfig
+
+from vlm import checkpoints
+from vlm.backends import on_torch
+from vlm.plan import FOUR_BIT, Device, make_plan
+from vlm.sampling import squared, tiled
+from vlm.types import CaptionerError, Generate, Listener, Locate, Pictures, Plan, Setup
+
+_TILED_FRAMES = 4
+"""SmolVLM spends its time in the vision tower, once for each picture, so it gets one made of four."""
+_NEVER_QUANTISED = [
+    "model.video_tower",
+    "model.image_tower",
+    "model.vision_tower",
+    "model.vision_model",
+    "model.visual",
+    "model.multi_modal_projector",
+    "model.connector",
+    "lm_head",
+]
+"""Without the prefix a name matches nothing, and the tower is quantised in silence."""
+
+
+def plan(setup: Setup, locate: Locate) -> Plan:
+    device = on_torch.find_device(setup)
+    model = _choose_model(setup, device, locate) if setup.model == "auto" else setup.model
+    size = on_torch.measure(model, device, locate)
+    if (
+        model != checkpoints.VIDEO_LLAVA
+        and checkpoints.read_config(locate(model)).get("model_type") == "smolvlm"
+    ):
+        size = replace(size, frame_counts=(_TILED_FRAMES,))
+    chosen = make_plan(model, size, device, setup)
+    locate(model)
+    if setup.fetch_only and setup.model == "auto":
+        locate(checkpoints.SMOLVLM)  # For the day when the GPU is busy or gone, and there is no internet.
+    return chosen
+
+
+def _choose_model(setup: Setup, device: Device, locate: Locate) -> str:
+    if not device.is_cpu:
+        with contextlib.suppress(CaptionerError):
+            size = on_torch.measure(checkpoints.VIDEO_LLAVA, device, locate)
+            return make_plan(checkpoints.VIDEO_LLAVA, size, device, setup).model
+    return checkpoints.SMOLVLM
+
+
+def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
+    processor = on_torch.load_processor(locate(plan.model))
+    model = load_model(plan, locate)
+    family = model.config.model_type
+    if family != "video_llava" and not getattr(processor, "chat_template", None):
+        raise CaptionerError(f"captioner.model: {plan.model} is not a video model with a chat template")
+    prepare = {"video_llava": on_torch.video_llava_inputs, "smolvlm": _tiled_inputs}.get(
+        family, _video_inputs
+    )
+
+    def generate(pictures: Pictures, prompt: str, listener: Listener) -> None:
+        inputs = prepare(processor, pictures, on_torch.without_special_tokens(prompt, processor.tokenizer))
+        on_torch.stream(model, processor.tokenizer, inputs, plan.device, listener)
+
+    return generate
+
+
+def load_model(plan: Plan, locate: Locate) -> Any:
+    config = checkpoints.read_config(locate(plan.model))
+    # A model trained in bfloat16 may overflow float16. Video-LLaVA is known not to.
+    needs_range = (
+        "bfloat16" in (config.get("dtype"), config.get("torch_dtype"))
+        and config["model_type"] != "video_llava"
+    )
+    dtype = torch.float32 if plan.device == "cpu" else torch.bfloat16 if needs_range else torch.float16
+    options = {}
+    if plan.precision == FOUR_BIT:
+        options["quantization_config"] = BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+            llm_int8_skip_modules=_NEVER_QUANTISED,
+        )
+    return AutoModelForImageTextToText.from_pretrained(
+        locate(plan.model), dtype=dtype, device_map={"": plan.device}, trust_remote_code=False, **options
+    ).eval()
+
+
+def _chat(processor: Any, medium: str, prompt: str) -> str:
+    turn = {"role": "user", "content": [{"type": medium}, {"type": "text", "text": prompt}]}
+    return str(processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False))
+
+
+def _tiled_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
+    processor.image_processor.do_image_splitting = False  # Or it makes 17 pictures of the one.
+    return processor(
+        text=_chat(processor, "image", prompt), images=[tiled(pictures.images)], return_tensors="pt"
+    )
+
+
+def _video_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
+    images = [squared(image) for image in pictures.images]
+    # A still goes in as two equal frames: as an image, some families split it into thousands of tokens.
+    frames = np.stack(images if images[1:] else images * 2)
+    timing = {
+        "total_num_frames": len(frames),
+        "fps": (len(frames) - 1) / (pictures.duration_s or 1.0),
+        "frames_indices": list(range(len(frames))),
+    }
+    return processor(
+        text=_chat(processor, "video", prompt),
+        videos=[frames],
+        video_metadata=[timing],
+        do_sample_frames=False,
+        return_tensors="pt",
+    )

@@ -1,0 +1,118 @@
+"""Finding a model's files, and reading its size from them without loading it."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from vlm.plan import Parameters
+from vlm.types import CaptionerError
+
+VIDEO_LLAVA = "LanguageBind/Video-LLaVA-7B-hf"
+SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+VIDEO_LLAVA_PARAMETERS = Parameters(decoder=6_476_005_376, other=890_000_000)
+"""Known beforehand, so that nobody downloads 15 GB only to be refused."""
+
+_WANTED_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model", "openvino*"]
+_IN_SUBFOLDERS = ["*/*"]
+"""Repositories keep other runtimes' copies of the weights there."""
+_VISION_NAME = re.compile("vision|visual|tower|connector|projector")
+_MAX_HEADER_BYTES = 100_000_000
+"""The safetensors format's own limit."""
+
+
+def locate(model: str, on_download: Callable[[str], None], *, borrow: bool = True) -> Path:
+    """The folder of a model named by path or hub id. The hub is contacted only when no cache has it.
+
+    Downloads go under CABINSIGHT_MODELS when that is set. With `borrow`, a copy in the user's own hub
+    cache serves too.
+    """
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
+        raise CaptionerError(f"captioner.model: {model} is neither a folder nor a hub id such as {SMOLVLM}")
+    models = os.environ.get("CABINSIGHT_MODELS")
+    cache = Path(models).expanduser() / "hub" if models else None
+    for place in (cache, None) if borrow else (cache,):
+        try:
+            if _is_whole(folder := _snapshot(model, place, local_only=True)):
+                return folder
+        except OSError:
+            continue
+    on_download(model)
+    try:
+        folder = _snapshot(model, cache, local_only=False)
+    except Exception as error:  # The client raises its own, its HTTP library's and the file system's.
+        raise CaptionerError(
+            f"{model} is not in {cache or 'the hub cache'} and could not be downloaded "
+            f"({type(error).__name__}). Check the name, and run `cabinsight models` with the internet in "
+            "reach and room on the disk"
+        ) from error
+    if not _is_whole(folder):
+        raise CaptionerError(
+            f"{model} has no safetensors or OpenVINO weights, or they could not be downloaded"
+        )
+    return folder
+
+
+def _snapshot(model: str, cache: Path | None, local_only: bool) -> Path:
+    from huggingface_hub import snapshot_download
+
+    return Path(
+        snapshot_download(
+            model,
+            cache_dir=cache,
+            local_files_only=local_only,
+            allow_patterns=_WANTED_FILES,
+            ignore_patterns=_IN_SUBFOLDERS,
+        )
+    )
+
+
+def _is_whole(folder: Path) -> bool:
+    """Older hub clients hand back an interrupted download as if it were complete."""
+    if (index := folder / "model.safetensors.index.json").exists():
+        return all((folder / name).exists() for name in json.loads(index.read_bytes())["weight_map"].values())
+    return (folder / "model.safetensors").exists() or (folder / "openvino_language_model.bin").exists()
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise CaptionerError(f"captioner.model: {folder} has no readable config.json") from error
+
+
+def cache_bytes_per_token(config: dict[str, Any]) -> int:
+    """Keys and values at 16 bits. A saved configuration leaves out whatever equals Llama-7B's."""
+    text = config.get("text_config") or config.get("llm_config") or config
+    heads = text.get("num_attention_heads", 32)
+    head_size = text.get("head_dim") or text.get("hidden_size", 4096) // heads
+    return int(
+        2 * 2 * text.get("num_hidden_layers", 32) * (text.get("num_key_value_heads") or heads) * head_size
+    )
+
+
+def count_parameters(folder: Path) -> Parameters:
+    decoder = other = 0
+    for path in folder.glob("*.safetensors"):
+        for name, shape in _tensor_shapes(path).items():
+            if ".layers." in name and len(shape) > 1 and not _VISION_NAME.search(name):
+                decoder += math.prod(shape)
+            else:
+                other += math.prod(shape)
+    if not decoder + other:
+        raise CaptionerError(f"captioner.model: {folder} has no safetensors weights")
+    return Parameters(decoder, other)
+
+
+def _tensor_shapes(path: Path) -> dict[str, list[int]]:
+    try:
+        with path.open("rb") as file:
+            header = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), _MAX_HEADER_BYTES)))
+    except (OSError, ValueError) as error:
+        raise CaptionerError(f"{path} is damaged. Delete it and download it again") from error
+    return {name: entry["shape"] for name, entry in header.items() if name != "__metadata__"}

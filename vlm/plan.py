@@ -1,0 +1,106 @@
+"""The memory plan: the best precision and frame count that fit, worked out before anything is loaded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from vlm.types import CaptionerError, Plan, Setup
+
+GIB = 2**30
+FOUR_BIT = "4bit"
+FRAME_COUNTS = (8, 4, 2)
+"""Video-LLaVA was trained on eight. Two is the least that shows a change."""
+_TOKENS_PER_FRAME = 257
+"""Video-LLaVA's. At the capped size Qwen-VL needs 162 and LLaVA-NeXT-Video 144."""
+_TEXT_TOKENS = 256
+"""The prompt and the answer."""
+_FOUR_BIT_BYTES = 0.5625
+"""Half a byte, and a 32-bit scale for every 64 weights."""
+_RUNTIME_BYTES = 0.3 * GIB
+_ACTIVATION_SHARE = 0.05
+"""Of the largest form of the weights. With the runtime's part, 1 GiB for a 7B model: an estimate."""
+_GPU_HEADROOM_BYTES = 1.0 * GIB
+"""The detector's weights and buffers, and a second process's driver context."""
+_HOST_HEADROOM_BYTES = 0.6 * GIB
+"""What the daemon is allowed with four cameras."""
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    free_bytes: int
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.name.lower() == "cpu"
+
+
+@dataclass(frozen=True)
+class Size:
+    """What a model needs."""
+
+    weight_bytes: Mapping[str, float]
+    """By precision, best first."""
+    cache_bytes_per_token: int
+    """At 16 bits."""
+    frame_counts: tuple[int, ...] = FRAME_COUNTS
+
+
+@dataclass(frozen=True)
+class Parameters:
+    decoder: int
+    """In the language model's linear layers, which are all that is ever quantised."""
+    other: int
+    """Vision towers, projector, embeddings and output layer."""
+
+    def weight_bytes(self, device: Device) -> dict[str, float]:
+        # Most CPUs only emulate 16-bit arithmetic, at several times the cost.
+        full, width = ("32bit", 4) if device.is_cpu else ("16bit", 2)
+        return {
+            full: (self.decoder + self.other) * width,
+            FOUR_BIT: self.decoder * _FOUR_BIT_BYTES + self.other * width,
+        }
+
+
+def make_plan(model: str, size: Size, device: Device, setup: Setup) -> Plan:
+    """Precision is given up before frames are. Each setback takes the next smaller plan that fits."""
+    options = _options(size, setup.precision)
+    fitting = [
+        option for option in options if sum(_needs(size, device, *option).values()) <= device.free_bytes
+    ]
+    if not fitting:
+        precision, frames = options[-1]
+        remedy = "Set captioner.precision to auto, free" if setup.precision == "full" else "Free"
+        raise CaptionerError(
+            f"{model} does not fit on {device.name}: even {frames} frames at {precision} "
+            f"{_sum_in_words(size, device, precision, frames)}. {remedy} some memory or name a smaller model"
+        )
+    if device.is_cpu:  # 4-bit is slower there, so it is no cure for a hang.
+        fitting = [option for option in fitting if option[0] == fitting[0][0]]
+    precision, frames = fitting[min(setup.setbacks, len(fitting) - 1)]
+    return Plan(model, device.name, precision, frames, _sum_in_words(size, device, precision, frames))
+
+
+def _options(size: Size, wanted: str) -> list[tuple[str, int]]:
+    precisions = [
+        precision
+        for precision in size.weight_bytes
+        if wanted == "auto" or (precision == FOUR_BIT) == (wanted == FOUR_BIT)
+    ]
+    most, *fewer = size.frame_counts
+    return [(precision, most) for precision in precisions] + [(precisions[-1], frames) for frames in fewer]
+
+
+def _needs(size: Size, device: Device, precision: str, frames: int) -> dict[str, float]:
+    tokens = frames * _TOKENS_PER_FRAME + _TEXT_TOKENS
+    return {
+        "weights": size.weight_bytes[precision],
+        "KV cache": tokens * size.cache_bytes_per_token * (2 if device.is_cpu else 1),
+        "working space": _RUNTIME_BYTES + _ACTIVATION_SHARE * max(size.weight_bytes.values()),
+        "detector": _HOST_HEADROOM_BYTES if device.is_cpu else _GPU_HEADROOM_BYTES,
+    }
+
+
+def _sum_in_words(size: Size, device: Device, precision: str, frames: int) -> str:
+    needs = _needs(size, device, precision, frames)
+    parts = ", ".join(f"{name} {count / GIB:.1f}" for name, count in needs.items())
+    return f"need {sum(needs.values()) / GIB:.1f} GiB ({parts}) of {device.free_bytes / GIB:.1f} GiB free"

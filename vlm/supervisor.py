@@ -1,0 +1,138 @@
+"""A captioner that outlives its workers: each fault costs one caption, a pause and a smaller plan."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from vlm import wire
+from vlm.process import WorkerLostError, WorkerProcess
+from vlm.types import CaptionerError, Clip, Plan, Setup
+
+logger = logging.getLogger(__name__)
+
+_FIRST_PAUSE_S = 1.0
+_LONGEST_PAUSE_S = 300.0
+"""A driver reset or a missing uplink may take minutes, and each try costs seconds of CPU."""
+_LOADING_PATIENCE = 5
+"""Times `timeout_s`: reading and quantising 15 GB takes minutes."""
+
+
+class CutShortError(CaptionerError):
+    """The caller no longer wanted the caption."""
+
+
+class Captioner:
+    """For one thread, which must outlive it. Others may call `interrupt` and read the attributes."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._worker: WorkerProcess | None = None
+        self._interrupted = False
+        self._next_pause_s = _FIRST_PAUSE_S
+        self._resume_s = -math.inf
+        self.plan: Plan | None = None
+        self.ready = False
+        self.has_been_ready = False
+        self.restarts = 0
+        self.error: str | None = None
+        """Why the latest start or caption failed."""
+
+    def __enter__(self) -> "Captioner":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def pause_s(self) -> float:
+        """How long is left of the back-off after a fault."""
+        return max(0.0, self._resume_s - time.monotonic())
+
+    def start(self) -> Plan:
+        """Have a worker with its model loaded, sitting out the back-off first. Raises CaptionerError."""
+        if not self.ready:
+            time.sleep(self.pause_s)
+            self.restarts += math.isfinite(self._resume_s)
+            with self._watched(CaptionerError):
+                self._start_worker()
+        assert self.plan is not None
+        return self.plan
+
+    def check(self) -> None:
+        """Raise CaptionerError if the worker has died while idle."""
+        if self._worker:
+            with self._watched(WorkerLostError):
+                self._worker.check()
+
+    def caption(
+        self,
+        clip: Clip,
+        prompt: str,
+        on_token: Callable[[str], None] | None = None,
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> str:
+        self.start()
+        worker = self._worker
+        assert worker is not None
+        cancelled = False
+
+        def cancel_if_unwanted() -> None:
+            nonlocal cancelled
+            if not cancelled and not is_wanted():
+                cancelled = True
+                worker.send(wire.encode("cancel"))
+
+        with self._watched(WorkerLostError):
+            worker.send(wire.encode_job(clip, prompt))
+            while (reply := worker.receive(self._setup.timeout_s, cancel_if_unwanted))["kind"] == "piece":
+                if on_token and reply["text"]:
+                    on_token(reply["text"])
+        self._next_pause_s, self.error = _FIRST_PAUSE_S, None
+        if reply["cancelled"]:
+            raise CutShortError("cut short")
+        if not reply["text"]:
+            raise CaptionerError("the model said nothing")
+        return str(reply["text"])
+
+    def interrupt(self) -> None:
+        """Make the call in progress, and every later one, fail at once."""
+        self._interrupted = True
+        if worker := self._worker:
+            worker.kill()
+
+    def close(self) -> None:
+        worker, self._worker, self.ready = self._worker, None, False
+        if worker:
+            worker.close()
+
+    def _start_worker(self) -> None:
+        self._worker = worker = WorkerProcess(self._setup)
+        if self._interrupted:
+            worker.kill()
+        patience_s = _LOADING_PATIENCE * self._setup.timeout_s
+        reply = worker.receive(patience_s)
+        while reply["kind"] == "downloading":
+            logger.info("Downloading %s", reply["model"])
+            reply = worker.receive(math.inf)  # The hub client has time-outs of its own.
+        self.plan = Plan(**reply["plan"])
+        logger.info("Captioner: %s", self.plan)
+        if not self._setup.fetch_only:
+            worker.receive(patience_s)
+            self.ready, self.has_been_ready, self.error = True, True, None
+
+    @contextmanager
+    def _watched(self, fatal: type[CaptionerError]) -> Iterator[None]:
+        try:
+            yield
+        except CaptionerError as error:
+            self.error = str(error)
+            if isinstance(error, WorkerLostError):
+                self._setup = replace(self._setup, setbacks=self._setup.setbacks + 1)
+            if isinstance(error, fatal):
+                self.close()
+                self._resume_s = time.monotonic() + self._next_pause_s
+                self._next_pause_s = min(2 * self._next_pause_s, _LONGEST_PAUSE_S)
+            raise

@@ -1,0 +1,99 @@
+"""The values that pass between the daemon, the worker and its back end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Box = tuple[float, float, float, float]
+"""x1, y1, x2, y2 as fractions of the picture."""
+
+MAX_NEW_TOKENS = 72
+"""Room for two sentences. An alert is read at a glance, and small models invent more the longer they go."""
+
+
+class CaptionerError(Exception):
+    """There is no caption. The message says why and, where it can, how to mend that."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a worker is started with."""
+
+    backend: str = "transformers"
+    model: str = "auto"
+    device: str = "auto"
+    precision: str = "auto"
+    python: str | None = None
+    url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    timeout_s: float = 120.0
+    yields: bool = True
+    """Run only on CPU time that nothing else wants."""
+    fetch_only: bool = False
+    """Plan and download, then end."""
+    setbacks: int = 0
+    """How many workers have failed before this one. Each makes the plan a step smaller."""
+    host_free_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a worker will load, and why that fits."""
+
+    model: str
+    device: str
+    precision: str
+    frames: int
+    memory: str
+    """The sum that was made, in words."""
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.device}, {self.precision}, {self.frames} frames: {self.memory}"
+
+
+@dataclass(frozen=True)
+class Shot:
+    time_s: float
+    jpeg: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Clip:
+    shots: Sequence[Shot]
+    """At least one, oldest first."""
+    box: Box | None = None
+    """Where the person concerned is."""
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """The frames chosen from a clip: RGB, all of one size, evenly spaced. One alone is a still."""
+
+    images: Sequence["Image"]
+    duration_s: float
+
+
+class Listener(Protocol):
+    def hear(self, piece: str) -> None:
+        """Take the next piece of the answer. An empty one only shows that work goes on."""
+
+    def wants_more(self) -> bool: ...
+
+
+Generate = Callable[[Pictures, str, Listener], None]
+"""Answer a prompt about the pictures, piece by piece, for as long as the listener wants more."""
+Locate = Callable[[str], Path]
+"""The folder that holds a model, after downloading it if need be."""
+
+
+class Backend(Protocol):
+    """What each module of `vlm.backends` offers."""
+
+    def plan(self, setup: Setup, locate: Locate) -> Plan:
+        """Choose what to load and put its files in place, or raise CaptionerError."""
+
+    def load(self, setup: Setup, plan: Plan, locate: Locate) -> Generate: ...

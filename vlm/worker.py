@@ -1,0 +1,169 @@
+"""The worker process: it plans, loads one model and answers jobs until something goes wrong."""
+
+import contextlib
+import ctypes
+import functools
+import importlib
+import os
+import queue
+import signal
+import sys
+import threading
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn, cast
+
+from vlm import checkpoints, text, wire
+from vlm.types import Backend, CaptionerError, Generate, Plan, Setup
+
+_PR_SET_PDEATHSIG = 1
+_LOWEST_PRIORITY = 19
+_MAX_ERROR_CHARACTERS = 300
+_FAULTS = {
+    "the device was lost": ("DEVICE_LOST", "device lost", "device was lost"),
+    "out of memory": (
+        "MemoryError",
+        "out of memory",
+        "OUT_OF_DEVICE_MEMORY",
+        "OUT_OF_HOST_MEMORY",
+        "OUT_OF_RESOURCES",
+        "Native API returns: -6",
+        "Native API returns: -999",
+        "can't allocate memory",
+    ),
+}
+"""Intel's runtimes raise a plain RuntimeError for both, so the text is all there is to go by."""
+
+
+class _Answer:
+    """The listener for one job."""
+
+    def __init__(self, replies: BinaryIO) -> None:
+        self._replies = replies
+        self._complete = False
+        self.raw = ""
+        self.cancelled = False
+
+    def hear(self, piece: str) -> None:
+        if self.wants_more():
+            self.raw += piece
+            self._complete = text.is_complete(self.raw)
+            _send(self._replies, "piece", text=piece)
+
+    def wants_more(self) -> bool:
+        return not (self.cancelled or self._complete)
+
+
+_Jobs = queue.SimpleQueue[tuple[wire.Message, _Answer]]
+
+
+def main() -> NoReturn:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Libraries print, and that must not be taken for a message.
+    _die_with_parent()
+    if not (first_line := sys.stdin.buffer.readline()):
+        os._exit(0)
+    setup = Setup(**wire.decode(first_line)["setup"])
+    _step_back(setup.yields)
+    jobs = _Jobs()
+    threading.Thread(target=_read_jobs, args=(jobs, replies), daemon=True).start()
+    try:
+        plan, generate = _prepare(setup, replies)
+        while True:
+            _answer(*jobs.get(), plan, generate, replies)
+    except CaptionerError as error:
+        _send(replies, "refused", error=str(error))
+    except ImportError as error:
+        cause = f"the {setup.backend} back end can't run under {sys.executable}: {_one_line(error)}"
+        remedy = "Install it there, or name another interpreter in captioner.python"
+        _send(replies, "refused", error=f"{cause}. {remedy}")
+    except Exception as error:
+        _send(replies, "failed", error=explain(error))
+    os._exit(1)  # A lost device can hang the interpreter's own shutdown.
+
+
+def explain(error: Exception) -> str:
+    whole = f"{type(error).__name__}: {error}"
+    detail = f"{type(error).__name__}: {_one_line(error)}"
+    for fault, signs in _FAULTS.items():
+        if any(sign in whole for sign in signs):
+            return f"{fault} ({detail})"
+    return detail
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:_MAX_ERROR_CHARACTERS].rstrip(".")
+
+
+def _prepare(setup: Setup, replies: BinaryIO) -> tuple[Plan, Generate]:
+    @functools.cache
+    def locate(model: str) -> Path:
+        return checkpoints.locate(
+            model, lambda name: _send(replies, "downloading", model=name), borrow=not setup.fetch_only
+        )
+
+    backend = cast(Backend, importlib.import_module(f"vlm.backends.{setup.backend.replace('-', '_')}"))
+    plan = backend.plan(setup, locate)
+    _send(replies, "planned", plan=asdict(plan))
+    if setup.fetch_only:
+        os._exit(0)
+    _leave_the_hub()
+    generate = backend.load(setup, plan, locate)
+    _send(replies, "ready")
+    return plan, generate
+
+
+def _answer(job: wire.Message, answer: _Answer, plan: Plan, generate: Generate, replies: BinaryIO) -> None:
+    from vlm.sampling import sample  # Here, so that a missing Pillow is reported like any other package.
+
+    try:
+        generate(sample(wire.clip_of(job), plan.frames), job["prompt"], answer)
+    except CaptionerError as error:
+        _send(replies, "refused", error=str(error))
+    else:
+        _send(replies, "answered", text=text.tidy(answer.raw), cancelled=answer.cancelled)
+
+
+def _read_jobs(jobs: _Jobs, replies: BinaryIO) -> None:
+    answer = _Answer(replies)
+    for line in sys.stdin.buffer:
+        if not line.endswith(b"\n"):
+            break
+        message = wire.decode(line)
+        if message["kind"] == "cancel":
+            answer.cancelled = True
+        else:
+            answer = _Answer(replies)
+            jobs.put((message, answer))
+    os._exit(0)
+
+
+def _send(replies: BinaryIO, kind: str, **fields: Any) -> None:
+    try:
+        replies.write(wire.encode(kind, **fields))
+        replies.flush()
+    except BrokenPipeError:
+        os._exit(0)
+
+
+def _die_with_parent() -> None:
+    """The end of stdin also ends the worker, but only while native code lets Python run."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _step_back(yields: bool) -> None:
+    """Be the first that the kernel kills for memory and the last that it runs. Later threads inherit this."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    if yields:
+        with contextlib.suppress(OSError, AttributeError):
+            os.setpriority(os.PRIO_PROCESS, 0, _LOWEST_PRIORITY)
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _leave_the_hub() -> None:
+    """The files are in place. Libraries would still look there, for newer ones and for compute kernels."""
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    if constants := sys.modules.get("huggingface_hub.constants"):
+        vars(constants)["HF_HUB_OFFLINE"] = True
