@@ -29,7 +29,7 @@ def choose_device(asked: str, available: Sequence[str]) -> str:
     if asked.lower() == "auto" and asked != "AUTO":
         return next((device for device in available if device.startswith("GPU")), "CPU")
     asked = asked.upper().replace(" ", "")
-    # OpenVINO lists a lone GPU as `GPU` and several as `GPU.0`, `GPU.1`, and takes either spelling of the first.
+    # OpenVINO lists a lone GPU as `GPU` and several as `GPU.0`, `GPU.1`. The first has both spellings.
     known = {device.removesuffix(".0") for device in available}
     scheme, _, members = asked.partition(":")
     parts = (
@@ -94,7 +94,7 @@ class OpenVinoPose:
         ]
 
     def _compile(self, height: int, width: int) -> tuple[Any, "SimpleQueue[Any]"]:
-        """A fixed shape is faster, and the NPU takes no other. Colour and scale are converted in the graph."""
+        """A fixed shape is faster, and the NPU takes no other. The graph converts colour and scale."""
         model = self._core.read_model(self._path)
         model.reshape([1, 3, height, width])
         steps = ov.preprocess.PrePostProcessor(model)

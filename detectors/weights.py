@@ -27,7 +27,7 @@ def models_folder() -> Path:
 
 
 def hub_cache() -> Path | None:
-    """Where models from the hub are kept: with the others if a folder is named, else in the hub's own cache."""
+    """Where hub models are kept: with the others if a folder is named, else in the hub's own cache."""
     return models_folder() / "hub" if os.environ.get("CABINSIGHT_MODELS") else None
 
 

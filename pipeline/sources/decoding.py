@@ -1,5 +1,6 @@
 """From an open container to frames, for recordings and cameras alike."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import av
@@ -15,6 +16,9 @@ ASSUMED_FPS = 25
 """For a stream that has neither timestamps nor a stated rate."""
 MAX_GAP_S = 60
 """A longer step between frames is a break in the timestamps, as where two recordings were joined."""
+MAX_REORDERING_S = 0.5
+"""A longer step back is a break too. A shorter one is a frame out of order."""
+MIN_STEP_S = 0.001
 
 
 class SourceError(Exception):
@@ -48,16 +52,17 @@ class Timeline:
     def __init__(self, fps: float) -> None:
         self._interval_s = 1 / fps
         self._time_s = -self._interval_s
-        self._offset_s: float | None = None
+        self._timestamp_s: float | None = None
+        self._offset_s = math.inf
 
     def place(self, timestamp_s: float | None) -> float:
         time_s = self._time_s + self._interval_s
-        if timestamp_s is not None:
-            if self._offset_s is not None and 0 < timestamp_s + self._offset_s - self._time_s <= MAX_GAP_S:
-                time_s = timestamp_s + self._offset_s
-                self._interval_s = time_s - self._time_s
-            self._offset_s = time_s - timestamp_s
-        self._time_s = time_s
+        if timestamp_s is not None and timestamp_s != self._timestamp_s:
+            if -MAX_REORDERING_S < timestamp_s + self._offset_s - self._time_s <= MAX_GAP_S:
+                time_s = max(timestamp_s + self._offset_s, self._time_s + MIN_STEP_S)
+            else:
+                self._offset_s = time_s - timestamp_s
+        self._time_s, self._timestamp_s = time_s, timestamp_s
         return round(time_s, 6)
 
 
@@ -66,12 +71,16 @@ def decode(
 ) -> Iterator[Frame]:
     """Every sound frame, timed from the first. Damaged packets and frames are passed over."""
     timeline = Timeline(float(stream.guessed_rate or ASSUMED_FPS))
+    # AVI stores no presentation times, and FFmpeg's guesses at them are shuffled when there are B-frames.
+    by_decoding_time = stream.container.format.name == "avi"
     for packet in packets:
         try:
             frames = packet.decode()
         except av.InvalidDataError:
             continue
         for decoded in frames:
+            if by_decoding_time:
+                decoded.pts = decoded.dts
             time_s = timeline.place(decoded.time)
             if decoded.is_corrupt:
                 continue

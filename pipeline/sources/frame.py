@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from av import VideoFrame
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from detectors.types import WHOLE_PICTURE, Box, Image
@@ -54,10 +55,11 @@ class Frame:
     def _convert(self, scale: float, pixel_format: str) -> Image:
         width = max(1, round(self.decoded.width * self.pixel_aspect * scale))
         height = max(1, round(self.decoded.height * scale))
-        converted = VideoReformatter().reformat(
-            self.decoded, width, height, pixel_format, interpolation="AREA", threads=1
+        source = _top_field(self.decoded) if self.decoded.interlaced_frame else self.decoded
+        scaled = VideoReformatter().reformat(
+            source, width, height, pixel_format, interpolation="AREA", threads=1
         )
-        pixels = np.array(converted.to_ndarray(), np.uint8)
+        pixels = np.array(scaled.to_ndarray(), np.uint8)
         if self.rotate:
             pixels = np.asarray(cv2.rotate(pixels, _TURNS[self.rotate]))
         for mask in self.masks:
@@ -65,3 +67,14 @@ class Frame:
                 pixels, [np.rint(np.multiply(mask, pixels.shape[1::-1])).astype(np.int32)], (0, 0, 0)
             )
         return pixels
+
+
+def _top_field(decoded: VideoFrame) -> VideoFrame:
+    """Every other line of an interlaced picture: one moment, in which movement leaves no combs."""
+    graph = Graph()
+    source = graph.add_buffer(
+        None, decoded.width, decoded.height, decoded.format, time_base=decoded.time_base
+    )
+    graph.link_nodes(source, graph.add("field"), graph.add("buffersink")).configure()
+    graph.vpush(decoded)
+    return graph.vpull()

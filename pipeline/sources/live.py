@@ -29,6 +29,7 @@ CAUGHT_UP_WAIT_S = 0.015
 """A read that waits this long found nothing queued, so its packet is the camera's newest."""
 REPLAY_PAUSE_S = 0.1
 """The time for which a file's last frame shows before a loop starts again."""
+SILENT = "it sent nothing in time"
 NETWORK_OPTIONS = {
     "rtsp_transport": "tcp",  # Every camera offers it, and it loses no packets.
     "allowed_media_types": "video",  # Sound is never requested.
@@ -74,7 +75,7 @@ def read_live(camera: Camera, stop: threading.Event) -> Iterator[Frame]:
     try:
         yield from (_play if is_file(camera) else _receive)(source, camera, stop)
     except av.ExitError:
-        raise SourceError("it sent nothing in time") from None
+        raise SourceError(SILENT) from None
     except (av.FFmpegError, OSError) as error:  # Their full text holds the address, and so the password.
         raise SourceError(error.strerror or type(error).__name__) from None
     except InputError as error:
@@ -98,8 +99,14 @@ def _receive(source: str, camera: Camera, stop: threading.Event) -> Iterator[Fra
         address, demuxer, options = address_with_login(source, camera), None, NETWORK_OPTIONS
     else:
         address, demuxer, options = source, "v4l2", {}
-    timeout = OPEN_TIMEOUT_S, READ_TIMEOUT_S
-    with av.open(address, "r", demuxer, container_options=options, timeout=timeout) as container:
+    deadline_s = time.monotonic() + OPEN_TIMEOUT_S
+    try:
+        container = av.open(
+            address, "r", demuxer, container_options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S)
+        )
+    except av.InvalidDataError:  # Which is also what FFmpeg calls an RTSP reply that never came.
+        raise SourceError(SILENT if time.monotonic() >= deadline_s else "what it sent is not video") from None
+    with container:
         stream = video_stream(container)
         intake = _Intake(stop)
         packets = container.demux(stream)

@@ -1,0 +1,91 @@
+"""A copy of a recording with the people, counts and open incidents drawn on it."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from uuid import UUID
+
+import av
+import cv2
+
+from detectors.types import Person
+from pipeline.config.cameras import Camera
+from pipeline.errors import InputError
+from pipeline.events.cabin import Door, Incident, Occupancy
+from pipeline.outputs.drawing import draw
+from pipeline.outputs.video import VideoWriter
+from pipeline.sources.frame import Frame
+from pipeline.sources.recording import is_picture
+
+SIZE_PX = 960
+"""The longer side: large enough to read the labels, small enough to encode quickly."""
+VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
+
+
+def annotation_paths(inputs: Sequence[Path], out: Path) -> list[Path]:
+    """`out` itself for one input, else a file in that folder for each. No input is ever overwritten."""
+    suffixes = [PICTURE_SUFFIXES if is_picture(path) else VIDEO_SUFFIXES for path in inputs]
+    if len(inputs) == 1 and out.suffix and not out.is_dir():
+        if out.suffix.lower() not in suffixes[0]:
+            raise InputError(f"--annotate: for {inputs[0]}, end the name with {', '.join(suffixes[0])}")
+        paths = [out]
+    elif out.suffix.lower() in VIDEO_SUFFIXES + PICTURE_SUFFIXES and not out.is_dir():
+        raise InputError("--annotate takes a folder when there are several files")
+    else:
+        paths = [
+            out / f"{path.stem}.annotated{kinds[0]}" for path, kinds in zip(inputs, suffixes, strict=True)
+        ]
+    taken = {path.resolve() for path in inputs}
+    for path in paths:
+        if path.resolve() in taken:
+            raise InputError(f"--annotate would overwrite {path}")
+        taken.add(path.resolve())
+    try:
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--annotate: {paths[0].parent} can't be made: {error.strerror}") from None
+    return paths
+
+
+class Annotation:
+    def __init__(self, path: Path, camera: Camera, still: bool = False) -> None:
+        self._path = path
+        self._camera = camera
+        self._video = None if still else VideoWriter(path)
+        self._people: Sequence[Person] = ()
+        self._counts = ""
+        self._doors: dict[str, str] = {}
+        self._incidents: dict[UUID, str] = {}
+
+    def add(self, frame: Frame, people: Sequence[Person] | None, reports: Iterable[object]) -> None:
+        """`people` is None for a frame that was not analysed, which then shows the last ones found."""
+        self._people = self._people if people is None else people
+        for report in reports:
+            self._note(report)
+        headlines = [self._counts, *self._doors.values(), *self._incidents.values()]
+        image = draw(frame.image(SIZE_PX), self._camera, self._people, [line for line in headlines if line])
+        try:
+            if self._video:
+                self._video.write(image, frame.time_s)
+            else:
+                self._path.write_bytes(cv2.imencode(self._path.suffix, image)[1].tobytes())
+        except (OSError, av.FFmpegError) as error:
+            raise InputError(f"{self._path} can't be written: {error.strerror}") from None
+
+    def close(self) -> None:
+        if self._video:
+            self._video.close()
+
+    def _note(self, report: object) -> None:
+        match report:
+            case Occupancy(total=None):
+                self._counts = "counts unknown"
+            case Occupancy():
+                self._counts = f"{report.sitting} sitting, {report.standing} standing, {report.lying} lying"
+            case Door():
+                totals = f"{report.total_boardings} in, {report.total_alightings} out"
+                self._doors[report.door] = f"{report.door}: {totals}"
+            case Incident(phase="start"):
+                self._incidents[report.incident_id] = report.kind.upper()
+            case Incident():
+                self._incidents.pop(report.incident_id, None)

@@ -1,0 +1,127 @@
+"""What `analyze` makes of each file: events, captions, an annotated copy and a sign of progress."""
+
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from detectors.types import Person
+from pipeline.analysis.annotation import Annotation
+from pipeline.analysis.steps import Step, analyse
+from pipeline.cabin.signals import Reading
+from pipeline.captions.service import Captions
+from pipeline.config.cameras import Camera
+from pipeline.config.root import Config
+from pipeline.detection import open_detector
+from pipeline.errors import InputError
+from pipeline.events import Body, Event
+from pipeline.events.cabin import People, PersonSeen
+from pipeline.events.caption import Caption
+from pipeline.sources.recording import is_picture, read_recording
+from pipeline.stamps import Stamper
+
+
+def for_camera(config: Config, name: str | None) -> Config:
+    """The configuration with only the named camera, or the first, or a plain one if it has none."""
+    cameras = config.cameras or (Camera(),)
+    for camera in cameras:
+        if name in (None, camera.name):
+            return config.model_copy(update={"cameras": (camera,)})
+    known = ", ".join(camera.name for camera in config.cameras) or "none"
+    raise InputError(f"there is no camera {name}; the configuration has {known}")
+
+
+class Job:
+    """The models load once. Nothing else carries over from one file to the next."""
+
+    def __init__(self, config: Config, signals: Sequence[Reading], *, people: bool, captions: bool) -> None:
+        if captions and config.captioner.backend == "none":
+            raise InputError("--captions needs a captioner, but `captioner.backend` is `none`")
+        self._config = config
+        self._camera = config.cameras[0]
+        self._signals = signals
+        self._list_people = people
+        self._detector = open_detector(config.detector)
+        self._stamper = Stamper(config.vehicle)
+        self._started = datetime.now(UTC)
+        self._answers: deque[Caption] = deque()
+        self._captions = Captions(config, self._answers.append, self._utc) if captions else None
+
+    def __enter__(self) -> Self:
+        if self._captions:
+            self._captions.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._captions:
+            self._captions.stop()
+
+    def events(self, source: str, annotate: Path | None) -> Iterator[Event]:
+        path, still = Path(source), is_picture(Path(source))
+        frames = read_recording(path, self._camera)
+        self._started = datetime.now(UTC)
+        if self._captions:
+            self._captions.reset()
+        with ExitStack() as stack:
+            progress = stack.enter_context(closing(_Progress(source)))
+            annotation = annotate and stack.enter_context(closing(Annotation(annotate, self._camera, still)))
+            for step in analyse(frames, self._config, self._detector, signals=self._signals, still=still):
+                time_s = step.frame.time_s
+                progress.reach(time_s)
+                if annotation:
+                    annotation.add(step.frame, step.people, step.reports)
+                for body in self._bodies(step):
+                    location = step.vehicle.location
+                    yield self._stamper.stamp(body, location, source=source, media_time_s=round(time_s, 3))
+
+    def _bodies(self, step: Step) -> Iterator[Body]:
+        if self._list_people and step.people is not None:
+            yield People(people=[_seen(person) for person in step.people])
+        yield from step.reports
+        if self._captions:
+            time_s = step.frame.time_s
+            self._captions.keep(self._camera.name, step.frame)
+            self._captions.update(time_s, step.reports, step.vehicle.counts, step.vehicle.signals)
+            self._captions.drain(time_s, final=step.is_last)
+            while self._answers:
+                yield self._answers.popleft()
+
+    def _utc(self, media_time_s: float) -> datetime:
+        return self._started + timedelta(seconds=media_time_s)
+
+
+def _seen(person: Person) -> PersonSeen:
+    x1, y1, x2, y2 = (round(edge, 4) for edge in person.box)
+    confidence = round(person.confidence, 3)
+    return PersonSeen(track=person.track, box=(x1, y1, x2, y2), posture=person.posture, confidence=confidence)
+
+
+class _Progress:
+    """A running line while events go to a file or pipe, and a line for each file that is done."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._time_s: float | None = None
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._line = Live(console=self._console, transient=True, redirect_stdout=False)
+        if self._console.is_terminal and not sys.stdout.isatty():
+            self._line.start()
+
+    def reach(self, time_s: float) -> None:
+        if self._time_s is None or int(time_s) != int(self._time_s):
+            self._line.update(Text(f"{self._source}: {time_s:.0f} s"))
+        self._time_s = time_s
+
+    def close(self) -> None:
+        self._line.stop()
+        if self._time_s is not None:
+            self._console.print(
+                f"{self._source}: analysed" + (f" {self._time_s:.1f} s" if self._time_s else "")
+            )

@@ -1,0 +1,41 @@
+"""The daemon's own parts of the `health` event."""
+
+import hashlib
+from collections.abc import Sequence
+
+from detectors.types import Detector
+from pipeline.config.cameras import Camera
+from pipeline.config.root import Config
+from pipeline.daemon.feed import Feed
+from pipeline.daemon.scheduler import Scheduler, Slot
+from pipeline.events.health import CameraHealth, CameraState, DetectorHealth
+
+_STATES_BY_CONDITION: dict[str, CameraState] = {"frozen": "frozen", "blocked": "blocked"}
+
+
+def camera_health(feed: Feed, slot: Slot, condition: str, now_s: float) -> CameraHealth:
+    state = feed.state
+    return CameraHealth(
+        state=_STATES_BY_CONDITION.get(condition, state) if state == "online" else state,
+        fps=feed.frames.rate(now_s),
+        analysed_fps=slot.ages_s.rate(now_s),
+        frame_age_s=slot.ages_s.percentile(now_s, 95),
+        dropped=slot.dropped,
+        error=feed.error,
+    )
+
+
+def detector_health(backend: str, detector: Detector, scheduler: Scheduler, now_s: float) -> DetectorHealth:
+    return DetectorHealth(
+        backend=backend,
+        device=detector.device,
+        latency_s=scheduler.latencies_s.percentile(now_s, 50),
+        overloaded=scheduler.is_overloaded(now_s),
+        error=scheduler.error,
+    )
+
+
+def configuration_digest(config: Config, cameras: Sequence[Camera]) -> str:
+    """The same on vehicles that differ only in their id and secrets, which pydantic writes as stars."""
+    in_force = config.model_copy(update={"cameras": tuple(cameras)})
+    return hashlib.sha256(in_force.model_dump_json(exclude={"vehicle": {"id"}}).encode()).hexdigest()[:12]

@@ -1,0 +1,220 @@
+"""The daemon: each camera on a thread, a few threads for the detector, and one that keeps time."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Protocol
+
+from detectors.types import Detector, Person
+from pipeline.cabin.looks import Observation
+from pipeline.cabin.vehicle import Report, Vehicle
+from pipeline.captions.service import Captions
+from pipeline.config.cameras import Camera
+from pipeline.config.root import Config
+from pipeline.daemon.cabin import LiveCabin
+from pipeline.daemon.feed import Feed
+from pipeline.daemon.health import camera_health, configuration_digest, detector_health
+from pipeline.daemon.scheduler import Scheduler
+from pipeline.daemon.systemd import Notifier
+from pipeline.errors import InputError
+from pipeline.events import Body, Event
+from pipeline.events.base import Location, topic
+from pipeline.events.health import Health, Versions
+from pipeline.outputs.delivery import Delivery
+from pipeline.privacy.clips import ClipKeeper
+from pipeline.sources.frame import Frame
+from pipeline.sources.signals import SignalParser
+from pipeline.stamps import Stamper
+from pipeline.web.zones import with_saved_zones
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.1
+HEALTH_INTERVAL_S = 5.0
+JOIN_TIMEOUT_S = 0.7
+"""A thread that waits on a dead camera is left behind, so that stopping takes under 5 s."""
+
+
+class DaemonError(Exception):
+    """A part failed in a way that only a restart mends."""
+
+
+class Viewer(Protocol):
+    """Something that follows the daemon, and without which it goes on."""
+
+    def show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None: ...
+
+    def publish(self, event: Event) -> None: ...
+
+
+@contextmanager
+def _survived(part: object) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        log.exception("%s failed; counts and alerts go on", type(part).__name__)
+
+
+class Daemon:
+    def __init__(self, config: Config, detector: Detector, viewers: Sequence[Viewer] = ()) -> None:
+        if not config.cameras:
+            raise InputError("the configuration names no `cameras`")
+        self.feeds = {camera.name: Feed(camera, self._on_frame) for camera in config.cameras}
+        self.page_url: str | None = None
+        self._config = config
+        self._detector = detector
+        self._viewers = list(viewers)
+        self._started_s = time.monotonic()
+        self._fault: str | None = None
+        self._location: Location | None = None
+        self._stamper = Stamper(config.vehicle)
+        self._delivery = Delivery(config, self._stamp)
+        self._captions = Captions(config, self._publish, self._stamper.utc)
+        zoned = with_saved_zones(config)
+        self._digest = configuration_digest(config, zoned.cameras)
+        vehicle = Vehicle(zoned, self._started_s, self._delivery.totals, self._delivery.open_incidents)
+        self._cabin = LiveCabin(vehicle, self._on_reports)
+        self._scheduler = Scheduler(detector, self.feeds, self._cabin.next_look, self._on_observation)
+
+    def run(self, stop: threading.Event) -> None:
+        notifier = Notifier()
+        with ExitStack() as running:
+            self._start_outputs(running)
+            self._start_threads(running)
+            running.callback(notifier.send, "STOPPING=1")
+            log.info("Detecting with %s on %s", self._detector.model, self._detector.device)
+            notifier.send("READY=1")
+            health_due_s = time.monotonic() + 1
+            while not stop.wait(TICK_S):
+                self._cabin.tick()
+                now_s = time.monotonic()
+                if self._delivery.stalled:
+                    self._fault = "the outbox has stalled"
+                if fault := self._fault or self._scheduler.fault(now_s):
+                    self._publish(self._health(now_s))
+                    raise DaemonError(fault)
+                if now_s >= health_due_s:
+                    health_due_s = now_s + HEALTH_INTERVAL_S
+                    self._publish(self._health(now_s))
+                    notifier.send("WATCHDOG=1")  # The logic has just run, and no thread is dead or hung.
+
+    def _start_outputs(self, running: ExitStack) -> None:
+        config = self._config
+        running.callback(self._delivery.stop)
+        if config.web:
+            from pipeline.web.page import Page
+
+            page = Page(config, self._rezone, self._captions.ask, totals=self._delivery.totals)
+            page.start()
+            running.callback(page.stop)
+            self._viewers.append(page)
+            self.page_url = page.url
+            log.info("The page is at %s", page.url)
+        clips = ClipKeeper(config)
+        running.callback(clips.stop)
+        self._viewers.append(clips)
+        self._subscribe()
+        self._delivery.start()
+        self._captions.start()
+        running.callback(self._captions.stop)
+        running.callback(self._cabin.finish)
+
+    def _subscribe(self) -> None:
+        parser = SignalParser(self._config.signals)
+
+        def on_signal(signal_topic: str, payload: bytes, retained: bool) -> None:
+            self._cabin.signal(parser.parse(signal_topic, payload, retained, time.monotonic()))
+
+        def on_ask(_topic: str, payload: bytes, retained: bool) -> None:
+            self._captions.on_ask_message(payload, retained, time.monotonic())
+
+        for signal_topic in parser.topics:
+            self._delivery.subscribe(signal_topic, on_signal, local=True)
+        if self._config.captioner.ask:
+            vehicle = self._config.vehicle
+            self._delivery.subscribe(topic(vehicle.fleet, vehicle.id, "cmd/ask"), on_ask, local=False)
+
+    def _start_threads(self, running: ExitStack) -> None:
+        stop = threading.Event()
+        jobs = {f"camera {name}": feed.run for name, feed in self.feeds.items()}
+        jobs |= {f"detector {number}": self._scheduler.work for number in range(self._detector.parallelism)}
+
+        def supervise(name: str, job: Callable[[threading.Event], None]) -> None:
+            try:
+                job(stop)
+            except Exception as error:
+                log.exception("The thread for %s failed", name)
+                self._fault = f"the thread for {name} failed: {error!r}"
+
+        threads = [
+            threading.Thread(target=supervise, args=job, name=job[0], daemon=True) for job in jobs.items()
+        ]
+        for thread in threads:
+            thread.start()
+
+        @running.callback
+        def stop_threads() -> None:
+            stop.set()
+            deadline_s = time.monotonic() + JOIN_TIMEOUT_S
+            for thread in threads:
+                thread.join(max(0.0, deadline_s - time.monotonic()))
+
+    def _on_frame(self, camera: str, frame: Frame) -> None:
+        if self._cabin.glance(camera, frame) and self.feeds[camera].camera.role == "road":
+            self._show(camera, frame, ())
+        self._scheduler.offer(camera, frame)
+        with _survived(self._captions):
+            self._captions.keep(camera, frame)
+
+    def _on_observation(self, camera: str, frame: Frame, observation: Observation) -> None:
+        self._show(camera, frame, self._cabin.observe(camera, observation))
+
+    def _on_reports(self, reports: list[Report], vehicle: Vehicle) -> None:
+        self._location = vehicle.location
+        for report in reports:
+            self._publish(report)
+        with _survived(self._captions):
+            self._captions.update(time.monotonic(), reports, vehicle.counts, vehicle.signals)
+
+    def _rezone(self, cameras: Sequence[Camera]) -> None:
+        self._cabin.rezone(cameras)
+        self._digest = configuration_digest(self._config, cameras)
+
+    def _show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
+        for viewer in self._viewers:
+            with _survived(viewer):
+                viewer.show(camera, frame, people)
+
+    def _stamp(self, body: Body) -> Event:
+        return self._stamper.stamp(body, self._location)
+
+    def _publish(self, body: Body) -> None:
+        event = self._stamp(body)
+        self._delivery.publish(event)
+        for viewer in self._viewers:
+            with _survived(viewer):
+                viewer.publish(event)
+
+    def _health(self, now_s: float) -> Health:
+        captioner = self._captions.health()
+        return Health(
+            cameras={
+                name: camera_health(feed, self._scheduler.slots[name], self._cabin.condition(name), now_s)
+                for name, feed in self.feeds.items()
+            },
+            detector=detector_health(self._config.detector.backend, self._detector, self._scheduler, now_s),
+            captioner=captioner,
+            outbox=self._delivery.outbox_health(),
+            broker=self._delivery.broker_health(),
+            warnings=[*self._delivery.warnings(), *self._captions.warnings()],
+            versions=Versions(
+                software=version("cabinsight"),
+                detector=self._detector.model,
+                captioner=captioner.model,
+                configuration=self._digest,
+            ),
+            uptime_s=round(now_s - self._started_s, 1),
+        )

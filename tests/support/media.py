@@ -1,0 +1,26 @@
+"""Videos made on the spot from the photographs that Ultralytics ships."""
+
+import importlib.util
+import subprocess
+from pathlib import Path
+
+from tests.support.parts import program
+
+ASSETS = Path(importlib.util.find_spec("ultralytics").origin).parent / "assets"
+STREET = ASSETS / "bus.jpg"
+"""Three people standing in full view, and a fourth at the edge. 810x1080."""
+NOISE = "noise=alls=6:allf=t"
+"""What tells a still scene from a frozen camera."""
+
+
+def ffmpeg(*arguments):
+    subprocess.run([program("ffmpeg"), "-v", "error", "-y", *map(str, arguments)], check=True)
+    return arguments[-1]
+
+
+def street_video(path, *options, seconds=3, fps=10, filters="null"):
+    source = "-framerate", fps, "-i", STREET
+    picture = f"scale=360:480:out_range=tv,format=yuv420p,loop={seconds * fps - 1}:1,{NOISE},{filters}"
+    return ffmpeg(
+        *source, "-vf", picture, *(options or ("-preset", "ultrafast", "-g", fps, "-crf", 18)), path
+    )
