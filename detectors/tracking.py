@@ -3,6 +3,7 @@
 Only boxes and keypoints are compared. Nothing about anyone's appearance is kept.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -70,8 +71,11 @@ class Tracker:
         self._last_number = 0
         self._updated_s = -np.inf
 
-    def update(self, detections: Detections, time_s: float) -> list[Person]:
-        """The people seen in this look, by track number."""
+    def update(self, detections: Detections, time_s: float, expected: Sequence[int] = ()) -> list[Person]:
+        """The people seen in this look, by track number.
+
+        The `expected` detections are where someone is known to be, so they may start a track while faint.
+        """
         self._tracks = [track for track in self._tracks if 0 <= time_s - track.seen_s <= FORGET_AFTER_S]
         sizes = detections.boxes[:, 2:] - detections.boxes[:, :2]
         usable = np.isfinite(sizes).all(axis=1) & (sizes > 0).all(axis=1)
@@ -85,7 +89,7 @@ class Tracker:
         matches |= self._match(left, detections, faint, time_s, FAINT_MIN_OVERLAP)
         for index, track in matches.items():
             track.follow(detections.boxes[index], detections.keypoints[index], time_s)
-        for index in clear:
+        for index in sorted({*clear, *(index for index in faint if index in expected)}):
             if index not in matches:
                 matches[index] = self._start(detections.boxes[index], detections.keypoints[index], time_s)
 

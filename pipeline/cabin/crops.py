@@ -1,66 +1,104 @@
-"""A closer look at the far seats, whose passengers are too small for one pass over the whole picture."""
+"""Second looks at the seats: one pass over the whole picture misses the smallest and largest passengers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from detectors.boxes import overlaps
-from detectors.types import WHOLE_PICTURE, Detections
+from detectors.types import WHOLE_PICTURE, Box, Detections, Floats
 from pipeline.cabin import zones
 from pipeline.cabin.looks import Region
 from pipeline.config.cameras import Camera
 
-FAR_SEAT_PX = 80
+FAR_SEAT_PX = 90
 """A seat less tall than this in the detector's input is where it starts to miss people."""
 CROP_SIZE_PX = 320
-"""A quarter to a half of a whole look's cost."""
+"""Crops are square and of one size, so the detector compiles one more shape. Each costs 0.4 of a look."""
 LEAST_ZOOM = 1.3
 """A crop that enlarges less than this finds nobody new."""
 MOST_ZOOM = 3.0
-"""Beyond this a passenger no longer fits, and cameras have no more pixels to give."""
+"""Beyond this, cameras have no more pixels to give."""
+MOST_CROPS = 3
+NEAR_SEAT_PX = 120
+"""The passenger of a seat taller than this is found more often in a smaller picture."""
+WIDE_SIZE_PX = 416
+
 EDGE = 0.01
 """A box this close to a crop's edge was cut by it."""
-SAME_OVERLAP = 0.45
-SAME_INSIDE = 0.8
+SAME_PERSON_OVERLAP = 0.5
+"""Between boxes from different views."""
+SAME_PERSON_TRUNKS = 0.25
+"""Heads, necks and hips this close together, in trunk lengths, are one person's."""
+_FACE, _SHOULDERS, _HIPS = slice(0, 5), slice(5, 7), slice(11, 13)
 
 
-def far_region(camera: Camera, aspect: float) -> Region | None:
-    """The crop that holds the small seats and the legs of their passengers, if one is worth taking."""
-    whole_px = Region().size_px / max(aspect, 1.0)
-    boxes = [zones.bounds(seat.polygon) for seat in camera.seats if seat.kind != "driver"]
-    far = sorted(
-        (box for box in boxes if (box[3] - box[1]) * whole_px < FAR_SEAT_PX), key=lambda b: b[3] - b[1]
+def second_looks(camera: Camera, aspect: float) -> tuple[Region, ...]:
+    """Enlarged crops of the far seats, and a shrunken picture if there are near ones."""
+    height_px = Region().size_px / max(aspect, 1.0)
+    seats = sorted(
+        (zones.bounds(seat.polygon) for seat in camera.seats if seat.kind != "driver"), key=_height
     )
-    while far:
-        tallest = far[-1][3] - far[-1][1]
-        x1, y1, x2, y2 = zones.bounds(corner for box in far for corner in zones.corners(box))
-        side = max((x2 - x1) * aspect + tallest / 2, y2 - y1 + tallest, CROP_SIZE_PX / whole_px / MOST_ZOOM)
-        if CROP_SIZE_PX / side / whole_px >= LEAST_ZOOM and side <= min(aspect, 1.0):
-            left = min(max((x1 + x2 - side / aspect) / 2, 0.0), 1 - side / aspect)
-            top = min(max(y1 - tallest / 4, 0.0), 1 - side)
-            return Region((left, top, left + side / aspect, top + side), CROP_SIZE_PX)
-        far.pop()
-    return None
+    # A seat that runs off the bottom of the picture is not small but near.
+    far = [seat for seat in seats if _height(seat) * height_px < FAR_SEAT_PX and seat[3] < 1 - EDGE]
+    least_side, most_side = CROP_SIZE_PX / height_px / MOST_ZOOM, CROP_SIZE_PX / height_px / LEAST_ZOOM
+    most_side = min(most_side, aspect, 1.0)
+
+    regions: list[Region] = []
+    while far and len(regions) < MOST_CROPS:
+        group = far[:1]
+        for seat in far[1:]:
+            if _side(_passengers([*group, seat]), aspect) <= most_side:
+                group.append(seat)
+        far = [seat for seat in far if seat not in group]
+        wanted = _passengers(group)
+        side = min(max(_side(wanted, aspect), least_side), most_side)
+        left = min(max((wanted[0] + wanted[2] - side / aspect) / 2, 0.0), 1 - side / aspect)
+        top = min(max((wanted[1] + wanted[3] - side) / 2, 0.0), 1 - side)
+        regions.append(Region((left, top, left + side / aspect, top + side), CROP_SIZE_PX))
+    if seats and _height(seats[-1]) * height_px > NEAR_SEAT_PX:
+        regions.append(Region(size_px=WIDE_SIZE_PX))
+    return tuple(regions)
 
 
 def merge(found: Mapping[Region, Detections]) -> Detections:
-    """Everyone once, from the whole picture and its crop."""
-    parts = [_uncut(region, detections) for region, detections in found.items()]
+    """Everyone once, from the view that is surest of them. People cut by a crop's edge are left to the others."""
+    parts = list(found.values())
     boxes = np.concatenate([part.boxes for part in parts])
     confidence = np.concatenate([part.confidence for part in parts])
     keypoints = np.concatenate([part.keypoints for part in parts])
-    same = overlaps(boxes, boxes) > SAME_OVERLAP
+    view = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    edges = np.array([region.box for region in found])[view]
+    cut = ((np.abs(boxes - edges) < EDGE) & ~np.isclose(edges, WHOLE_PICTURE)).any(axis=1)
+    same = (overlaps(boxes, boxes) > SAME_PERSON_OVERLAP) & (view[:, None] != view[None])
+    same |= _same_trunks(keypoints, parts[0].aspect)
     kept: list[int] = []
     for index in np.argsort(-confidence, kind="stable").tolist():
-        if not same[index, kept].any():
+        if not cut[index] and not same[index, kept].any():
             kept.append(index)
     return Detections(boxes[kept], confidence[kept], keypoints[kept], parts[0].aspect)
 
 
-def _uncut(region: Region, detections: Detections) -> Detections:
-    edges = np.array(region.box, np.float32)
-    inner = edges != np.array(WHOLE_PICTURE)
-    whole = ~((np.abs(detections.boxes - edges) < EDGE) & inner).any(axis=1)
-    return Detections(
-        detections.boxes[whole], detections.confidence[whole], detections.keypoints[whole], detections.aspect
-    )
+def _same_trunks(keypoints: Floats, aspect: float) -> zones.Mask:
+    """N x N: the model often boxes one person twice, with and without legs, round the same head and trunk."""
+    joints = keypoints[..., :2] * np.array([aspect, 1], np.float32)
+    head, neck, hips = (joints[:, part].mean(axis=1) for part in (_FACE, _SHOULDERS, _HIPS))
+    trunk = np.linalg.norm(neck - hips, axis=1)
+    apart = sum(np.linalg.norm(point[:, None] - point[None], axis=2) for point in (head, neck, hips)) / 3
+    return np.asarray(apart < SAME_PERSON_TRUNKS * np.minimum(trunk[:, None], trunk[None]))
+
+
+def _height(box: Box) -> float:
+    return box[3] - box[1]
+
+
+def _side(box: Box, aspect: float) -> float:
+    return max((box[2] - box[0]) * aspect, _height(box))
+
+
+def _passengers(seats: Sequence[Box]) -> Box:
+    """What holds whoever sits in these seats, with their elbows and legs."""
+    points = []
+    for x1, y1, x2, y2 in seats:
+        margin = (x2 - x1) / 4
+        points += [(max(x1 - margin, 0), max(y1 - margin, 0)), (min(x2 + margin, 1), min(2 * y2 - y1, 1))]
+    return zones.bounds(points)

@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from detectors.types import Box, Image
 from pipeline.cabin.zones import Mask
@@ -20,6 +22,7 @@ SMALLEST_FLOW_PX = 16
 """OpenCV's optical flow refuses narrower pictures."""
 MOVING_SHARE = 0.1
 """Of a person's head and trunk. Less than this is a hand or a shadow."""
+_Pixel = TypeVar("_Pixel", bound=np.generic)
 _SPECK = np.ones((2, 2), np.uint8)
 
 
@@ -41,20 +44,12 @@ class Motion:
         while len(self._recent) > 2 and time_s - self._recent[1][0] >= COMPARE_OVER_S:
             self._recent.popleft()
 
-        earlier = self._recent[0][1]
-        brightness = float(thumbnail.mean())
-        relit = cv2.convertScaleAbs(earlier, alpha=brightness / max(float(earlier.mean()), 1.0))
-        changed = cv2.absdiff(thumbnail, relit) > max(LEAST_CHANGE, CHANGE_CONTRAST * brightness)
-        self.changed = np.asarray(cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, _SPECK), bool)
-
-    def share(self, box: Box) -> float:
-        """How much of the box has changed."""
-        return float(self.changed[self._pixels(box)].mean())
+        self.changed = _difference(self._recent[0][1], thumbnail)
 
     def descent(self, people: Sequence[Box]) -> float:
         """How fast the fastest of these people is going down, in their own lengths a second."""
         trunks = {box: (*box[:3], box[1] + (box[3] - box[1]) * 2 / 3) for box in people}
-        moving = [box for box in people if self.share(trunks[box]) >= MOVING_SHARE]
+        moving = [box for box in people if _part(self.changed, trunks[box]).mean() >= MOVING_SHARE]
         rows, columns = self.changed.shape
         if not moving or min(rows, columns) < SMALLEST_FLOW_PX:
             return 0.0
@@ -62,14 +57,28 @@ class Motion:
         downward = self._flow.calc(earlier, thumbnail, None)[..., 1]  # type: ignore[call-overload]
         fastest = 0.0
         for box in moving:
-            pixels = self._pixels(trunks[box])
+            flow_px = _part(downward, trunks[box])[_part(self.changed, trunks[box])]
             length_px = max((box[2] - box[0]) * columns, (box[3] - box[1]) * rows)
-            fastest = max(fastest, float(np.median(downward[pixels][self.changed[pixels]])) / length_px)
+            fastest = max(fastest, float(np.median(flow_px)) / length_px)
         return fastest / max(time_s - earlier_s, COMPARE_OVER_S)
 
-    def _pixels(self, box: Box) -> tuple[slice, slice]:
-        rows, columns = self.changed.shape
-        return _span(box[1], box[3], rows), _span(box[0], box[2], columns)
+
+def changed_share(earlier: Image, later: Image, box: Box) -> float:
+    """How much of the box differs between two thumbnails."""
+    return float(_part(_difference(earlier, later), box).mean())
+
+
+def _difference(earlier: Image, later: Image) -> Mask:
+    """The pixels that differ by more than the light as a whole has changed."""
+    brightness = cv2.mean(later)[0]
+    relit = cv2.convertScaleAbs(earlier, alpha=brightness / max(cv2.mean(earlier)[0], 1.0))
+    changed = cv2.absdiff(later, relit) > max(LEAST_CHANGE, CHANGE_CONTRAST * brightness)
+    return np.asarray(cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_OPEN, _SPECK), bool)
+
+
+def _part(pixels: NDArray[_Pixel], box: Box) -> NDArray[_Pixel]:
+    rows, columns = pixels.shape
+    return pixels[_span(box[1], box[3], rows), _span(box[0], box[2], columns)]
 
 
 def _span(start: float, end: float, size_px: int) -> slice:

@@ -2,7 +2,6 @@
 
 import math
 
-from detectors.posture import Postures
 from detectors.tracking import Tracker
 from detectors.types import Image, Person
 from pipeline.cabin import crops, zones
@@ -14,55 +13,82 @@ from pipeline.cabin.occupancy import Sight
 from pipeline.cabin.pace import FAST_S, Pace
 from pipeline.cabin.picture import Picture
 from pipeline.cabin.riders import Riders
-from pipeline.cabin.seats import seat_people
+from pipeline.cabin.seats import Seating
 from pipeline.config.cameras import Camera
 
-CROP_INTERVAL_S = 1.5
+SECOND_LOOK_S = 1.5
+"""How often each crop of the seats is taken. Sitting down takes about as long."""
+STALE_AFTER_S = 5.0
+"""Frames still come but the detector has not answered for this long, so the count is no longer known."""
+CROWD = 7
+"""With this many on their feet in one picture, some are hidden behind the others."""
 
 
 class Watch:
     def __init__(self, camera: Camera) -> None:
+        self._tracker = Tracker()
+        self.people: tuple[Person, ...] = ()
+        self._thumbnail: Image | None = None
+        self._looked_s = -math.inf
+        self.rezone(camera)
+
+    def rezone(self, camera: Camera) -> None:
+        """Start again with these zones. Only the tracks go on."""
         self.camera = camera
         self.picture = Picture(camera)
         self.crossings = Crossings(camera)
-        self.people: tuple[Person, ...] = ()
         self._pace = Pace(camera)
-        self._tracker = Tracker()
-        self._postures = Postures(seat_map=bool(camera.seats))
+        self._seating = Seating(camera)
         self._falls = Falls(camera)
         self._riders = Riders()
-        self._far: Region | None = None
-        self._looked_s = self._cropped_s = -math.inf
+        self._fallen: set[int | None] = set()
+        self._second_looks: dict[Region, float] = {}
+        self._thumbnail = None
 
     def glance(self, time_s: float, thumbnail: Image) -> None:
+        if self.camera.role == "cabin" and (
+            self._thumbnail is None or self._thumbnail.shape != thumbnail.shape
+        ):
+            regions = crops.second_looks(self.camera, thumbnail.shape[1] / thumbnail.shape[0])
+            self._second_looks = dict.fromkeys(regions, -math.inf)
+        self._thumbnail = thumbnail
         self.picture.update(time_s, thumbnail)
-        self._pace.glance(time_s, thumbnail, self.people)
-        self._far = crops.far_region(self.camera, thumbnail.shape[1] / thumbnail.shape[0])
+        if self.camera.role != "road":
+            self._pace.glance(time_s, thumbnail, self.people)
 
     def next_look(self, doors_shut: bool) -> Look:
         if self.camera.role == "road":
             return Look(math.inf)
         interval_s = self._pace.interval_s(self._falls.urgent, self.crossings.urgent, doors_shut)
         due_s = self._looked_s + interval_s
-        if self._far and due_s >= self._cropped_s + CROP_INTERVAL_S:
-            return Look(due_s, interval_s <= FAST_S, (Region(), self._far))
-        return Look(due_s, interval_s <= FAST_S)
+        second = [
+            region for region, taken_s in self._second_looks.items() if due_s >= taken_s + SECOND_LOOK_S
+        ]
+        return Look(due_s, interval_s <= FAST_S, (Region(), *second))
 
     def observe(self, observation: Observation) -> tuple[list[Finding], list[Crossing]]:
         time_s = self._looked_s = observation.time_s
-        if len(observation.found) > 1:
-            self._cropped_s = time_s
+        self._second_looks |= {region: time_s for region in observation.found if region in self._second_looks}
+        condition = self.picture.condition(time_s)
+        if condition in ("blank", "blocked"):
+            self.people = ()
+            return [], []
+
         detections = crops.merge(observation.found)
         aspect = detections.aspect
-        people = seat_people(self.camera.seats, self._tracker.update(detections, time_s), aspect)
-        if self.camera.view == "angled":
-            people = self._postures.update(people, time_s, aspect)
-        self.people = tuple(people)
+        tracked = self._tracker.update(
+            detections, time_s, self._seating.expected(detections, self._riders.seats)
+        )
+        people = self.people = tuple(self._seating.update(tracked, time_s, aspect, self._fallen))
         crossings = self.crossings.update(people, time_s, aspect)
         findings = list(self.crossings.findings)
-        if self.camera.role == "cabin":
-            findings += self._falls.update(people, time_s, aspect)
-            self._riders.update([p for p in people if p.seat or zones.in_area(self.camera, p)], time_s)
+        if self.camera.role == "cabin" and self.picture.is_steady(time_s):
+            down = self._falls.update(people, time_s, aspect)
+            self._fallen = {finding.track for finding in down if finding.kind == "fall"}
+            findings += down
+            inside = [person for person in people if self._counts(person)]
+            others = [person for person in people if not self._counts(person)]
+            self._riders.update(inside, others, time_s, self._thumbnail, dark=condition in ("dark", "glare"))
         return findings, crossings
 
     def observe_still(self, observation: Observation) -> None:
@@ -70,9 +96,18 @@ class Watch:
 
     def sight(self, now_s: float) -> Sight:
         condition = self.picture.condition(now_s)
-        if condition in ("offline", "blocked", "frozen") or self._looked_s == -math.inf:
+        if condition in ("offline", "blocked", "frozen"):
             return Sight(None, (condition,))
-        return Sight(tuple(self._riders.present), () if condition == "clear" else (condition,))
+        if now_s - self._looked_s > STALE_AFTER_S:
+            return Sight(None, ("not_analysed",))
+        riders = self._riders.counted
+        if condition in ("blank", "dark") and not riders:
+            return Sight(None, (condition,))
+        doubts = () if condition == "clear" else (condition,)
+        crowded = sum(rider.posture != "sitting" for rider in riders) >= CROWD
+        return Sight(riders, (*doubts, "crowded") if crowded else doubts)
 
-    def rezone(self, camera: Camera) -> None:
-        self.camera = camera
+    def _counts(self, person: Person) -> bool:
+        if person.seat is None:
+            return zones.in_area(self.camera, person)
+        return all(seat.kind != "driver" for seat in self.camera.seats if seat.name == person.seat)

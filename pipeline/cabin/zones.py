@@ -34,6 +34,13 @@ def depth(polygon: Sequence[Point], point: Point, aspect: float = 1.0) -> float:
     return cv2.pointPolygonTest(outline, (point[0] * aspect, point[1]), measureDist=True)
 
 
+def span(polygon: Sequence[Point], y: float) -> tuple[float, float]:
+    """The polygon's left and right edge at a height between its top and its bottom."""
+    edges = zip(polygon, (*polygon[1:], polygon[0]), strict=True)
+    xs = [x1 + (x2 - x1) * (y - y1) / (y2 - y1) for (x1, y1), (x2, y2) in edges if (y1 <= y) != (y2 <= y)]
+    return min(xs, default=0.0), max(xs, default=0.0)
+
+
 def in_area(camera: Camera, person: Person) -> bool:
     """Standing people are where they stand, so that two cameras can divide the floor. Seats hide feet."""
     x1, y1, x2, y2 = person.box
