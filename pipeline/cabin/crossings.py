@@ -1,11 +1,39 @@
-"""People stepping over the sills that one camera sees."""
+"""People stepping over the sills that one camera sees. Lengths are in body sizes."""
 
+import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from detectors.types import Person
+from detectors.boxes import as_box
+from detectors.types import Detections, Image
 from pipeline.cabin.incidents import Finding
+from pipeline.cabin.sill import Sill, Stance
+from pipeline.cabin.walkers import Walker, Walkers
 from pipeline.config.cameras import Camera
+
+ON_THE_SILL = 0.1
+"""Feet this near are on neither side, so swaying on the step counts nothing."""
+DOORWAY = 1.3
+"""In halves of the sill. Beyond it the line runs on through seats, where nobody leaves."""
+LEAST_TRAVEL = 0.08
+"""The body must move too. A box whose legs are hidden shrinks over the sill while its owner stands still."""
+LEAST_TRAVEL_HALF_SEEN = 0.15
+"""More is asked of someone who was found or lost in mid-step."""
+RUN_UP_S = 0.8
+"""Travel is measured from this long before the feet left their side."""
+TRAVEL_WITHIN_S = 0.4
+"""Feet that have changed sides for this long with no travel were a bad box."""
+FOUND_IN_MID_STEP_S = 1.0
+"""Someone first found on the sill who leaves it this soon was already walking over."""
+COAST_S = 0.35
+"""How long the optical flow alone may carry someone over. It slips off them after that."""
+LEAST_SIGHTINGS = 3
+OFF_THE_STEP = 0.5
+"""Whoever turns back before getting this far has neither boarded nor alighted."""
+OBSTRUCTING_WITHIN = 0.15
+OBSTRUCTING_AFTER_S = 8.0
+"""Climbing in with a stick or a pram takes less."""
 
 
 @dataclass(frozen=True)
@@ -13,19 +41,145 @@ class Crossing:
     door: str
     boarding: bool
     time_s: float
+    turned_back: bool = False
+    """The same person has just crossed the other way, and got no further than the step."""
+
+
+@dataclass(frozen=True)
+class _Moment:
+    time_s: float
+    stance: Stance
+    travelled: float
+    """Towards the cabin since the walker was found, by optical flow, in picture heights."""
+
+
+class _Passage:
+    """One walker at one door. A side is 1 for the cabin, -1 for the street and 0 for neither."""
+
+    def __init__(self, door: str, first: _Moment) -> None:
+        self._door = door
+        self._run_up = deque([first], maxlen=64)
+        self._side = _side_of(first.stance.depth)
+        self._left = self._set_off = first
+        """The last moment on that side, and the start of the run-up to it."""
+        self._arrived: _Moment | None = None
+        """The first moment on the other side."""
+        self._seen = self._carried = first
+        self._sightings = 1
+        self._furthest = math.inf
+        """From the sill, since the last crossing."""
+        self._clear_of_sill_s = first.time_s
+
+    @property
+    def is_obstructing(self) -> bool:
+        return self._seen.time_s - self._clear_of_sill_s >= OBSTRUCTING_AFTER_S
+
+    def see(self, now: _Moment) -> Crossing | None:
+        self._seen = self._carried = now
+        self._sightings += 1
+        self._run_up.append(now)
+        while now.time_s - self._run_up[0].time_s > RUN_UP_S:
+            self._run_up.popleft()
+        if abs(now.stance.depth) > OBSTRUCTING_WITHIN or abs(now.stance.along) > DOORWAY:
+            self._clear_of_sill_s = now.time_s
+
+        side = _side_of(now.stance.depth)
+        if side == 0:
+            return None
+        crossing = None
+        if side == self._side:
+            self._furthest = max(self._furthest, abs(now.stance.depth))
+        elif self._side == 0:
+            in_mid_step = now.time_s - self._left.time_s <= FOUND_IN_MID_STEP_S
+            crossing = self._cross(side, now, LEAST_TRAVEL_HALF_SEEN) if in_mid_step else None
+        else:
+            self._arrived = self._arrived or now
+            crossing = self._cross(side, now, LEAST_TRAVEL)
+            if crossing is None and now.time_s - self._arrived.time_s <= TRAVEL_WITHIN_S:
+                return None
+        if side != self._side:
+            self._furthest = abs(now.stance.depth) if crossing else math.inf
+        self._side, self._left, self._set_off, self._arrived = side, now, self._run_up[0], None
+        return crossing
+
+    def miss(self, now: _Moment) -> None:
+        if now.time_s - self._seen.time_s <= COAST_S:
+            self._carried = now
+
+    def lose(self) -> Crossing | None:
+        """People are often lost as they step down, once the picture's edge has cut off their head."""
+        seen, carried = self._seen, self._carried
+        depth = seen.stance.depth + (carried.travelled - seen.travelled) / seen.stance.size
+        if depth * self._side >= 0:
+            return None
+        return self._cross(
+            -self._side, _Moment(seen.time_s, seen.stance, carried.travelled), LEAST_TRAVEL_HALF_SEEN
+        )
+
+    def _cross(self, side: int, now: _Moment, least_travel: float) -> Crossing | None:
+        along = (self._left.stance.along + (self._arrived or now).stance.along) / 2
+        travel = (now.travelled - self._set_off.travelled) * side / now.stance.size
+        if abs(along) > DOORWAY or travel < least_travel or self._sightings < LEAST_SIGHTINGS:
+            return None
+        return Crossing(self._door, side > 0, now.time_s, turned_back=self._furthest < OFF_THE_STEP)
 
 
 class Crossings:
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
-        self.urgent = False
+        self._walkers = Walkers()
+        self._passages: dict[tuple[int, str], _Passage] = {}
         self.findings: list[Finding] = []
+        """Who stood in a doorway at the last look, and has for too long."""
 
-    def update(self, people: Sequence[Person], time_s: float, aspect: float) -> list[Crossing]:
-        return []
+    def glance(self, time_s: float, thumbnail: Image) -> None:
+        if self._camera.doors:
+            self._walkers.glance(time_s, thumbnail)
 
-    def tick(self, now_s: float) -> list[Crossing]:
-        return []
+    urgent = False  # SHIM
+
+    def tick(self, now_s):  # SHIM
+        return []  # SHIM
+
+    def update(self, detections: Detections, time_s: float, shim=None) -> list[Crossing]:
+        """Take everyone found in a look, however faint."""
+        if shim:  # SHIM
+            return []  # SHIM
+        walkers = self._walkers.update(detections, time_s) if self._camera.doors else []
+        following = {walker.number for walker in walkers}
+        crossings = [
+            self._passages.pop(key).lose() for key in list(self._passages) if key[0] not in following
+        ]
+        self.findings = []
+        for door in self._camera.doors:
+            sill = Sill(door, detections.aspect, self._camera.view == "overhead")
+            crossings += [self._advance(walker, door.name, sill, time_s) for walker in walkers]
+        return _in_order(crossings)
 
     def finish(self) -> list[Crossing]:
-        return []
+        passages, self._passages = self._passages, {}
+        return _in_order([passage.lose() for passage in passages.values()])
+
+    def _advance(self, walker: Walker, door: str, sill: Sill, time_s: float) -> Crossing | None:
+        now = _Moment(time_s, sill.stance(walker.box), sill.inward(walker.moved))
+        passage = self._passages.get((walker.number, door))
+        if passage is None:
+            self._passages[walker.number, door] = _Passage(door, now)
+            return None
+        if walker.missed_looks:
+            passage.miss(now)
+            return None
+        crossing = passage.see(now)
+        if passage.is_obstructing:
+            self.findings.append(
+                Finding("door_obstructed", self._camera.name, box=as_box(walker.box), door=door)
+            )
+        return crossing
+
+
+def _side_of(depth: float) -> int:
+    return 1 if depth > ON_THE_SILL else -1 if depth < -ON_THE_SILL else 0
+
+
+def _in_order(crossings: Sequence[Crossing | None]) -> list[Crossing]:
+    return sorted(filter(None, crossings), key=lambda crossing: crossing.time_s)

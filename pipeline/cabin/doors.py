@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pipeline.cabin.crossings import Crossing
@@ -11,7 +11,7 @@ from pipeline.events.cabin import Door
 
 SIGNAL_SLACK_S = 1.5
 """A crossing this close to an open door counts: cameras and door signals each arrive late."""
-SETTLE_S = 3.0
+SETTLE_S = 2.0
 """After a door shuts, the last crossings need this long to be decided."""
 BURST_GAP_S = 8.0
 """With no door signal, a cycle ends this long after its last crossing."""
@@ -28,22 +28,29 @@ class _Doorway:
     waiting: deque[Crossing] = field(default_factory=lambda: deque(maxlen=64))
     """Crossings of a door that is said to be shut. They count if it opens at once."""
     opened: bool = False
-    """The signal has said "open" in this cycle."""
+    """A camera saw it while the signal said "open", so a cycle with no crossings is a true zero."""
     not_shut_s: float = -math.inf
     """When the door was last open or unknown."""
 
-    def update(self, now_s: float, is_open: bool | None) -> Door | None:
-        self.opened |= bool(is_open)
+    def update(self, now_s: float, is_open: bool | None, watched: bool) -> Door | None:
+        self.opened |= bool(is_open) and watched
         if is_open is not False:
             self.not_shut_s = now_s
         while self.waiting:
             crossing = self.waiting[0]
             if crossing.time_s <= self.not_shut_s + SIGNAL_SLACK_S:
-                self.cycle.append(crossing)
+                self._count(crossing)
             elif now_s - crossing.time_s <= SIGNAL_SLACK_S:
                 break
             self.waiting.popleft()
         return self.close() if self._is_over(now_s, is_open) else None
+
+    def _count(self, crossing: Crossing) -> None:
+        opposite = [earlier for earlier in self.cycle if earlier.boarding != crossing.boarding]
+        if crossing.turned_back and opposite:
+            self.cycle.remove(opposite[-1])
+        else:
+            self.cycle.append(crossing)
 
     def _is_over(self, now_s: float, is_open: bool | None) -> bool:
         if is_open is False:
@@ -80,11 +87,16 @@ class Doors:
         for name in names:
             self._doorway(name)
 
-    def update(self, now_s: float, crossings: Iterable[Crossing], signals: SignalState) -> list[Door]:
-        """Call with each look's crossings, and without any after each signal and as time passes."""
+    def update(
+        self, now_s: float, crossings: Iterable[Crossing], signals: SignalState, unseen: Collection[str] = ()
+    ) -> list[Door]:
+        """Call with each look's crossings, and without any as time passes. No camera sees `unseen` doors."""
         for crossing in crossings:
             self._doorway(crossing.door).waiting.append(crossing)
-        events = [door.update(now_s, signals.door_open(name, now_s)) for name, door in self._doorways.items()]
+        events = [
+            door.update(now_s, signals.door_open(name, now_s), name not in unseen)
+            for name, door in self._doorways.items()
+        ]
         return [event for event in events if event]
 
     def finish(self, now_s: float, crossings: Iterable[Crossing], signals: SignalState) -> list[Door]:

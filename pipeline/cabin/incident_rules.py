@@ -32,8 +32,8 @@ RULES: dict[IncidentKind, Rule] = {
     "standing_while_moving": Rule("warning", after_s=3, hold_off_s=10, out_of_service=False),
     # One stop often has two or three stabs at the pedal.
     "harsh_braking": Rule("warning", after_s=0, hold_off_s=5, resumes=False),
-    # Boarding with a pram or paying the driver takes less. Cleaners work in open doors.
-    "door_obstructed": Rule("warning", after_s=15, hold_off_s=5, out_of_service=False),
+    # The door logic has already waited, to be sure that it is one person. Cleaners work in open doors.
+    "door_obstructed": Rule("warning", after_s=0, hold_off_s=5, out_of_service=False),
     # The count swings while people change places at a stop.
     "overcrowding": Rule("warning", after_s=10, hold_off_s=30, out_of_service=False),
     # The last passengers need time to leave, and a sleeper is seen only now and then.
@@ -47,18 +47,25 @@ def vehicle_conditions(
     config: Config, counts: Counts, signals: Signals, braking_mps2: float | None
 ) -> dict[IncidentKind, bool | None]:
     """Which conditions of the whole vehicle hold. None where that depends on a count that is unknown."""
-    moving = signals.speed_mps is not None and signals.speed_mps >= MOVING_MPS
-    must_sit = config.incidents.standing_while_moving and moving
+    in_use = signals.in_service is not False
+    must_sit = config.incidents.standing_while_moving and in_use and _is_moving(signals)
     seats, standing_places = config.vehicle.seats, config.vehicle.standing_places
     capacity = None if seats is None or standing_places is None else seats + standing_places
     return {
         "standing_while_moving": must_sit and _exceeds(counts.standing, 0),
         "harsh_braking": braking_mps2 is not None and braking_mps2 >= config.incidents.harsh_braking_mps2,
-        "overcrowding": capacity is not None
-        and signals.in_service is not False
-        and _exceeds(counts.total, capacity),
+        "overcrowding": capacity is not None and in_use and _exceeds(counts.total, capacity),
         "left_on_board": signals.in_service is False and _exceeds(counts.total, 0),
     }
+
+
+def is_shut(door_open: bool | None, signals: Signals) -> bool:
+    """With no word from the door, a moving vehicle has it shut."""
+    return _is_moving(signals) if door_open is None else not door_open
+
+
+def _is_moving(signals: Signals) -> bool:
+    return signals.speed_mps is not None and signals.speed_mps >= MOVING_MPS
 
 
 def _exceeds(count: int | None, limit: int) -> bool | None:

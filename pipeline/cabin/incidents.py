@@ -6,10 +6,12 @@ from typing import Literal
 from uuid import UUID, uuid4
 
 from detectors.types import Box
-from pipeline.cabin.incident_rules import RULES, Rule, vehicle_conditions
+from pipeline.cabin.incident_rules import RULES, Rule, is_shut, vehicle_conditions
 from pipeline.cabin.signals import SignalState
 from pipeline.config.root import Config
 from pipeline.events.cabin import Counts, Incident, IncidentKind, Signals
+
+EndReason = Literal["cleared", "interrupted"]
 
 SAME_MOMENT_S = 2.0
 """Two cameras that report the same kind of trouble this close together are seeing one happening."""
@@ -29,6 +31,8 @@ class Finding:
     camera: str | None = None
     track: int | None = None
     box: Box | None = None
+    door: str | None = None
+    """If given, it matters only while this door is not shut."""
 
 
 @dataclass
@@ -67,6 +71,20 @@ class _Happening:
             return not self.rule.resumes or now_s - self.held_s > RESUME_WITHIN_S
         return now_s - self.held_s > (self.rule.hold_off_s if self.incident_id else UNBROKEN_S)
 
+    def event(self, counts: Counts, signals: Signals, end_reason: EndReason | None = None) -> Incident:
+        assert self.incident_id
+        return Incident(
+            incident_id=self.incident_id,
+            kind=self.kind,
+            phase="end" if end_reason else "start",
+            end_reason=end_reason,
+            severity=self.rule.severity,
+            camera=self.first_view.camera,
+            box=self.first_view.box,
+            counts=counts,
+            signals=signals,
+        )
+
 
 class Incidents:
     """The incidents of one vehicle."""
@@ -99,7 +117,8 @@ class Incidents:
         live = signals.live(now_s)
         conditions = vehicle_conditions(self._config, counts, live, signals.braking_mps2(now_s))
         for finding in [*findings, *(Finding(kind) for kind, holds in conditions.items() if holds)]:
-            if live.in_service is not False or RULES[finding.kind].out_of_service:
+            silenced = live.in_service is False and not RULES[finding.kind].out_of_service
+            if not silenced and not (finding.door and is_shut(signals.door_open(finding.door, now_s), live)):
                 self._note(finding, now_s)
 
         incidents = []
@@ -112,17 +131,18 @@ class Incidents:
             if happening.is_over(now_s):
                 self._happenings.remove(happening)
                 if happening.incident_id:
-                    incidents.append(_incident(happening, "end", counts, signals.reported(now_s)))
+                    reason: EndReason = "interrupted" if happening.restored else "cleared"
+                    incidents.append(happening.event(counts, signals.reported(now_s), reason))
             elif not happening.incident_id and happening.held_s - happening.began_s >= happening.rule.after_s:
                 happening.incident_id = uuid4()
-                incidents.append(_incident(happening, "start", counts, signals.reported(now_s)))
+                incidents.append(happening.event(counts, signals.reported(now_s)))
         return incidents
 
     def finish(self, now_s: float, counts: Counts, signals: SignalState) -> list[Incident]:
         """End every open incident, because nothing more will be seen."""
         raised = [happening for happening in self._happenings if happening.incident_id]
         self._happenings = []
-        return [_incident(happening, "end", counts, signals.reported(now_s)) for happening in raised]
+        return [happening.event(counts, signals.reported(now_s), "interrupted") for happening in raised]
 
     def _note(self, finding: Finding, now_s: float) -> None:
         of_its_kind = [happening for happening in self._happenings if happening.kind == finding.kind]
@@ -145,19 +165,3 @@ def _same_place(one: Box | None, other: Box | None) -> bool:
 def _holds_centre(outer: Box, inner: Box) -> bool:
     x, y = (inner[0] + inner[2]) / 2, (inner[1] + inner[3]) / 2
     return outer[0] <= x <= outer[2] and outer[1] <= y <= outer[3]
-
-
-def _incident(
-    happening: _Happening, phase: Literal["start", "end"], counts: Counts, signals: Signals
-) -> Incident:
-    assert happening.incident_id
-    return Incident(
-        incident_id=happening.incident_id,
-        kind=happening.kind,
-        phase=phase,
-        severity=happening.rule.severity,
-        camera=happening.first_view.camera,
-        box=happening.first_view.box,
-        counts=counts,
-        signals=signals,
-    )

@@ -1,0 +1,68 @@
+"""Where someone stands in relation to a door's threshold."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.types import Floats
+from pipeline.config.cameras import DoorZone
+
+ROOM_FOR_FEET = 0.12
+"""Body sizes needed below a sill. Feet that leave by the bottom edge seem to stop at it."""
+ROOM_FOR_A_BODY = 0.5
+"""Body sizes needed between a sill and any other edge, where the detector loses people before they pass."""
+
+
+@dataclass(frozen=True)
+class Stance:
+    """Lengths are in body sizes (the side of a square as large as the box), so distance does not matter."""
+
+    depth: float
+    """From the sill, positive towards the cabin."""
+    along: float
+    """From the sill's middle: -1 and 1 are its ends."""
+    size: float
+    """In picture heights."""
+
+
+class Sill:
+    """One that lies at the picture's edge is moved in far enough for people to be seen on both its sides."""
+
+    def __init__(self, door: DoorZone, aspect: float, overhead: bool) -> None:
+        self._scale = np.array([aspect, 1.0])
+        self._overhead = overhead
+        start, end = np.multiply(door.sill, self._scale)
+        self._middle = (start + end) / 2
+        self._half_length = max(math.dist(start, end) / 2, 1e-6)
+        self._direction = (end - start) / (2 * self._half_length)
+        normal = np.array([-self._direction[1], self._direction[0]])
+        inside = np.multiply(door.inside, self._scale) - self._middle
+        self._inward = normal if normal @ inside >= 0 else -normal
+        self._outside, self._inside = self._room(-self._inward), self._room(self._inward)
+
+    def stance(self, box: Floats) -> Stance:
+        """By the feet, since a head passes over the sill at another time; from overhead, by the centre."""
+        corner, opposite = box[:2] * self._scale, box[2:] * self._scale
+        size = max(math.sqrt(np.prod(opposite - corner)), 1e-3)
+        spot = (corner + opposite) / 2
+        if not self._overhead:
+            spot[1] = opposite[1]
+        lacking = [max(0.0, needed - room / size) for room, needed in (self._outside, self._inside)]
+        offset = spot - self._middle
+        depth = offset @ self._inward / size - lacking[0] + lacking[1]
+        # A sill seen end-on is short in the picture, but the door is still wider than a person.
+        along = offset @ self._direction / max(self._half_length, size / 3)
+        return Stance(float(depth), float(along), size)
+
+    def inward(self, shift: Floats) -> float:
+        """How far a movement in the picture goes towards the cabin, in picture heights."""
+        return float(shift * self._scale @ self._inward)
+
+    def _room(self, direction: Floats) -> tuple[float, float]:
+        """The distance to the picture's edge in picture heights, and the body sizes that are needed."""
+        edge = np.where(direction > 0, self._scale, 0)
+        distances = np.full(2, np.inf)
+        np.divide(edge - self._middle, direction, out=distances, where=direction != 0)
+        by_the_bottom = distances.argmin() == 1 and direction[1] > 0 and not self._overhead
+        return float(distances.min()), ROOM_FOR_FEET if by_the_bottom else ROOM_FOR_A_BODY
