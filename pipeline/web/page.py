@@ -53,7 +53,7 @@ class Page:
         self._site = Site(
             web.listen, web.plain_token, token_setting=TOKEN_SETTING, title="cabinsight vehicle"
         )
-        self._vehicle = config.vehicle
+        self._facts = {"vehicle": config.vehicle, "can_ask": config.captioner.ask}
         self._editor = Editor(config, rezone)
         self._questions = Questions(ask, self._site.stopping)
         self._views: dict[str, View] = {}
@@ -133,8 +133,8 @@ class Page:
                 "captions": list(reversed(self._state.captions)),
             }
         revisions = [Zones.of(camera).revision for camera in self._editor.cameras]
-        extras = {"vehicle": self._vehicle, "revisions": revisions, "stalled": self._silence_s > STALLED_S}
-        return JSONResponse(jsonable_encoder(overview | extras))
+        extras = {"revisions": revisions, "stalled": self._silence_s > STALLED_S}
+        return JSONResponse(jsonable_encoder(overview | extras | self._facts))
 
     def _view(self, camera: str, picture: bool, seen: str = "") -> Response:
         view = self._views.get(self._editor.camera(camera).name)
@@ -142,7 +142,7 @@ class Page:
             return Response(status_code=204)
         return JSONResponse(view.described(with_picture=picture))
 
-    def _ask(self, camera: Annotated[str, Body()], text: Annotated[str, Body(min_length=1)]) -> Response:
+    def _ask(self, camera: Annotated[str, Body()], text: Annotated[str, Body()]) -> Response:
         lines = self._questions.stream(self._editor.camera(camera).name, text)
         return StreamingResponse(lines, media_type="application/jsonl")
 
@@ -171,6 +171,7 @@ class Page:
         headers = {"Content-Disposition": 'attachment; filename="zones.yaml"'}
         return Response(as_yaml(self._editor.cameras), headers=headers, media_type="application/yaml")
 
-    def _suggest_seats(self, camera: Annotated[str, Body()], drawn: list[Seat]) -> list[Seat]:
-        finder = self._finders.get(self._editor.camera(camera).name)
-        return finder.seats(drawn) if finder else []
+    def _suggest_seats(self, camera: Annotated[str, Body()], seats: list[Seat]) -> list[Seat]:
+        """Beside the `seats` that the editor holds, which may not be saved yet."""
+        drafted = self._editor.camera(camera).model_copy(update={"seats": seats})
+        return self._finders[camera].seats(drafted) if camera in self._finders else []

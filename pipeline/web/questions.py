@@ -10,8 +10,8 @@ from uuid import uuid4
 
 from pipeline.events.caption import Caption
 
-Ask = Callable[[str, str, str, float, Callable[[str], None]], None]
-"""Request id, camera, question, the time now, and where to send each piece of the answer."""
+Ask = Callable[[str, str, str, float, Callable[[str], None]], str | None]
+"""Request id, camera, question, the time now, and where to send each piece. It gives any refusal."""
 
 POLL_S = 0.05
 """Faster than anyone reads."""
@@ -40,7 +40,9 @@ class Questions:
         request_id = f"page-{uuid4()}"
         answer = self._awaited[request_id] = _Answer()
         try:
-            self._ask(request_id, camera, question, time.monotonic(), answer.pieces.append)
+            if refusal := self._ask(request_id, camera, question, time.monotonic(), answer.pieces.append):
+                yield _line(text=None, error=refusal)
+                return
             while not self._stopping.is_set():
                 caption = answer.caption
                 while answer.pieces:

@@ -3,9 +3,11 @@
 import { $, el, fill, request } from "/look/dom.js";
 import { quote, refill } from "./live.js";
 
-export function offerCameras(cameras) {
+export function offerQuestions(allowed, cameras) {
+  $("#ask").hidden = !allowed;
+  $("#ask-off").hidden = allowed;
   refill($("#ask-camera"), cameras.map(({ name }) => el("option", { value: name }, name)));
-  $("#ask-camera").hidden = cameras.length < 2;
+  $("#ask-camera").hidden = !allowed || cameras.length < 2;
 }
 
 async function* jsonLines(response) {

@@ -119,7 +119,7 @@ export class Editor {
 
   async #suggest() {
     const draft = this.#draft;
-    const body = { camera: this.#camera.name, drawn: toZones(draft.shapes).seats };
+    const body = { camera: this.#camera.name, seats: toZones(draft.shapes).seats };
     draft.suggestions = (await api("/page/suggestions", { method: "POST", body })).map(seatShape);
     if (!draft.suggestions.length) toast(NOTHING_SUGGESTED, "info");
   }

@@ -1,7 +1,7 @@
 // Starts the page and keeps it up to date.
 
 import { $, api, sleep } from "/look/dom.js";
-import { offerCameras } from "./ask.js";
+import { offerQuestions } from "./ask.js";
 import { Editor } from "./editor.js";
 import { showCameras, showOverview } from "./live.js";
 import { skeletonsOnly } from "./picture.js";
@@ -15,7 +15,6 @@ const editor = new Editor(useCameras);
 function useCameras(latest) {
   cameras = latest;
   showCameras(cameras);
-  offerCameras(cameras);
   editor.useCameras(cameras);
 }
 
@@ -60,5 +59,6 @@ for (let overview = null; ; await sleep(REFRESH_MS)) {
   // Old counts must not pass for present ones.
   const shown = trouble ? { ...overview, occupancy: null, health: null } : overview;
   showOverview(shown, cameras);
+  offerQuestions(shown.can_ask, cameras);
   editor.showOverview(shown);
 }
