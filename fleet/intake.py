@@ -1,0 +1,58 @@
+"""The way into the store, for collectors and the simulator alike."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pydantic_core import to_json
+from sqlalchemy.exc import DataError
+
+from fleet import messages
+from fleet.messages import Arrival, Refusal
+from fleet.store.database import Database, describe
+from fleet.store.ingest import ingest
+from pipeline.events.base import topic
+
+log = logging.getLogger(__name__)
+
+OUTCOMES = ("stored", "repeat", "oversized", "malformed", "wrong_topic")
+
+
+class Intake:
+    def __init__(self, database: Database, webhook: bool) -> None:
+        self.outcomes = Counter(dict.fromkeys(OUTCOMES, 0))
+        """Messages since the start of this process."""
+        self._database = database
+        self._webhook = webhook
+        self._counting = threading.Lock()
+
+    def store(self, received: Iterable[tuple[str, bytes, bool]], now_s: float) -> None:
+        """Takes topic, payload and retained flag. On return all are on disk, as events or set aside."""
+        read = (messages.read(name, payload, now_s, retained) for name, payload, retained in received)
+        if batch := [message for message in read if message]:
+            self._store(batch)
+
+    def _store(self, batch: Sequence[Arrival | Refusal]) -> None:
+        try:
+            with self._database.writing() as connection:
+                outcomes = ingest(connection, batch, self._webhook)
+        except (DataError, ValueError, ArithmeticError) as error:
+            # One message that can't be stored would come back for ever, and hold up all behind it.
+            if len(batch) > 1:
+                self._store(batch[: len(batch) // 2])
+                self._store(batch[len(batch) // 2 :])
+            elif isinstance(batch[0], Arrival):
+                self._store([_unstorable(batch[0], error)])
+            else:
+                raise
+            return
+        with self._counting:
+            self.outcomes.update(outcomes)
+        if refusal := next((message for message in batch if isinstance(message, Refusal)), None):
+            log.warning("Set aside a message on %.200r: %.200r", refusal.topic, refusal.detail)
+
+
+def _unstorable(arrival: Arrival, error: Exception) -> Refusal:
+    name = topic(arrival.event.fleet, arrival.event.vehicle, arrival.event.type)
+    return Refusal(name, to_json(arrival.fields), arrival.received_s, "malformed", describe(error))

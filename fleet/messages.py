@@ -1,0 +1,145 @@
+"""Reading what vehicles send.
+
+Vehicles may run a newer release than the depot. These models therefore name only the fields that the depot
+uses, and take any value where the vehicle's own models list the known ones.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
+
+from pipeline.events.base import TOPIC_ROOT, Envelope, Location, Model
+from pipeline.events.cabin import Signals
+
+MAX_MESSAGE_BYTES = 65_536  # The largest real event, the health of many cameras, is a few kilobytes.
+REQUEST_TOPICS = {"ask"}  # These travel to the vehicle, under the same root as its events.
+
+# Whatever reaches a column of its own must fit it in either database. PostgreSQL takes no NUL.
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+People = Annotated[int, Field(ge=0, le=100_000)]
+Seq = Annotated[int, Field(ge=1, le=2**53)]
+
+
+class Event(Envelope):
+    """An event of any type, also of one that this release does not know."""
+
+    type: Name
+    fleet: Name
+    vehicle: Name
+    location: Location | None = None
+    seq: Seq | None = None
+
+
+class Numbered(Event):
+    stream_id: UUID
+    seq: Seq
+
+
+class Capacity(Model):
+    seats: People | None = None
+    standing_places: People | None = None
+
+
+class Occupancy(Numbered):
+    sitting: People | None
+    standing: People | None
+    total: People | None
+    status: Name
+    quality: str
+    reasons: list[str] = Field(default_factory=list)
+    capacity: Capacity | None = None
+    signals: Signals | None = None
+
+    @property
+    def places(self) -> int | None:
+        """Seats and standing places together, if the vehicle has been told both."""
+        if not self.capacity or self.capacity.seats is None or self.capacity.standing_places is None:
+            return None
+        return self.capacity.seats + self.capacity.standing_places
+
+
+class Door(Numbered):
+    door: str
+    boardings: People
+    alightings: People
+    total_boardings: int = Field(ge=0)
+    total_alightings: int = Field(ge=0)
+
+
+class Incident(Numbered):
+    incident_id: UUID
+    kind: Name
+    phase: str
+    severity: Name
+    camera: str | None = None
+    counts: dict[str, Any] | None = None
+    signals: dict[str, Any] | None = None
+
+
+class Caption(Numbered):
+    incident_id: UUID | None = None
+    text: str | None = None
+    error: str | None = None
+    model: str | None = None
+
+
+class Status(Event):
+    state: Name
+
+
+MODELS: dict[str, type[Event]] = {
+    "occupancy": Occupancy,
+    "door": Door,
+    "incident": Incident,
+    "caption": Caption,
+    "status": Status,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    event: Event
+    fields: dict[str, Any]
+    """The event as it was sent, unknown fields included."""
+    received_s: float
+    retained: bool
+    """Replayed from the broker's memory, so no sign of life."""
+
+
+Reason = Literal["oversized", "malformed", "wrong_topic"]
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    topic: str
+    payload: bytes
+    received_s: float
+    reason: Reason
+    detail: str
+
+
+def read(topic: str, payload: bytes, received_s: float, retained: bool = False) -> Arrival | Refusal | None:
+    """None for what is no event: a request, or the empty message that clears a retained topic."""
+    leaf = topic.rpartition("/")[2]
+    if not payload or leaf in REQUEST_TOPICS:
+        return None
+
+    def refuse(reason: Reason, detail: str) -> Refusal:
+        return Refusal(topic, payload, received_s, reason, detail)
+
+    if len(payload) > MAX_MESSAGE_BYTES:
+        return refuse("oversized", f"{len(payload)} bytes; the limit is {MAX_MESSAGE_BYTES}")
+    try:
+        fields = from_json(payload, allow_inf_nan=False)
+        event = MODELS.get(leaf, Event).model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        return refuse("malformed", f"{'.'.join(map(str, first['loc'])) or 'message'}: {first['msg']}")
+    except ValueError as error:
+        return refuse("malformed", f"not JSON: {error}")
+    if topic.split("/") != [*TOPIC_ROOT.split("/"), event.fleet, event.vehicle, event.type]:
+        return refuse("wrong_topic", f"it says it is {event.type} from {event.fleet}/{event.vehicle}")
+    return Arrival(event, fields, received_s, retained)

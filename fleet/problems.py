@@ -1,0 +1,37 @@
+"""What is wrong with a vehicle's equipment, in the control room's words."""
+
+from typing import Any
+
+from fleet.messages import Occupancy
+
+
+def of_occupancy(event: Occupancy, clock_trusted: bool) -> list[str]:
+    problems = []
+    if event.quality != "good":
+        headline = "Can't count" if event.total is None else f"Counts {event.quality}"
+        problems.append(f"{headline}: {', '.join(event.reasons)}" if event.reasons else headline)
+    if not clock_trusted:
+        problems.append("Clock not in sync")
+    return problems
+
+
+def of_health(health: dict[str, Any]) -> list[str]:
+    """Read loosely: a part that is absent or has another shape has nothing to report."""
+    cameras = _part(health, "cameras")
+    states = {name: _part(cameras, name).get("state", "online") for name in cameras}
+    problems = [f"Camera {name} {state}" for name, state in states.items() if state != "online"]
+    if _part(health, "detector").get("overloaded"):
+        problems.append("Detector overloaded")
+    if _part(health, "captioner").get("state") == "failed":
+        problems.append("Captioner failed")
+    for name in ("detector", "outbox"):
+        if error := _part(health, name).get("error"):
+            problems.append(f"{name.capitalize()}: {error}")
+    if isinstance(warnings := health.get("warnings"), list):
+        problems += map(str, warnings)
+    return problems
+
+
+def _part(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    part = fields.get(name)
+    return part if isinstance(part, dict) else {}

@@ -1,0 +1,167 @@
+"""`cabinsight fleet`: the parts, and the threads that keep them going."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+from tempfile import TemporaryDirectory
+
+from platformdirs import user_data_path
+from sqlalchemy.exc import SQLAlchemyError
+
+from fleet import clock
+from fleet.broker import Broker
+from fleet.collector import Collector
+from fleet.intake import Intake
+from fleet.simulation import Message, Simulation
+from fleet.store import alerts, retention
+from fleet.store.database import Database, describe
+from fleet.subscription import BATCH_MESSAGES
+from fleet.vehicles import STALE_AFTER_S
+from fleet.views import SIMULATED
+from fleet.web.site import add_routes
+from fleet.webhook import Webhook
+from pipeline.web.basics import Site
+
+log = logging.getLogger(__name__)
+
+TICK_S = 1.0
+SUBSCRIBE_WAIT_S = (
+    2.0  # Whoever sees the site come up may publish at once. An absent broker delays it no longer.
+)
+CALLERS = 4  # Webhook calls side by side, so that one slow answer holds up no other alert.
+EXPIRE_EVERY_S = 3_600.0
+EXPIRE_PAUSE_S = 0.05  # After each vehicle: storing comes first.
+STOP_WAIT_S = 2.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    broker: Broker | None
+    database: str | None
+    webhook: str | None
+    keep_days: int
+    simulate: int
+
+
+class Service:
+    def __init__(self, settings: Settings, site: Site, stop: threading.Event) -> None:
+        self._settings, self._site, self._stop = settings, site, stop
+        self._threads: list[threading.Thread] = []
+        self._crash: Exception | None = None
+        self._errors: dict[str, str] = {}
+
+    def run(self) -> None:
+        """Until `stop` is set. A fault that the database does not explain ends it too, to be restarted."""
+        with ExitStack() as stack:
+            self._start(stack)
+            self._stop.wait()
+        if self._crash:
+            raise self._crash
+
+    def _start(self, stack: ExitStack) -> None:
+        settings = self._settings
+        webhook = stack.enter_context(closing(Webhook(settings.webhook))) if settings.webhook else None
+        self._database = database = stack.enter_context(closing(Database(self._database_address(stack))))
+        log.info("Storing in %s", database.name)
+        self._intake = Intake(database, webhook=webhook is not None)
+        self._collector = Collector(settings.broker, database, self._intake) if settings.broker else None
+        self._forget_simulated()
+        if settings.simulate:
+            stack.callback(self._forget_simulated)
+        if self._collector:
+            stack.callback(self._collector.stop)
+        stack.callback(self._join)
+        if self._collector:
+            self._repeat("sessions", self._collector.tend)
+            deadline_s = time.monotonic() + SUBSCRIBE_WAIT_S
+            while self._collector.error and time.monotonic() < deadline_s and not self._stop.wait(0.02):
+                pass
+        add_routes(self._site.app, database, self._intake, self._trouble)
+        self._site.start()
+        stack.callback(self._site.stop)
+        log.info("The dashboard is at %s", self._site.url)
+        if settings.simulate:
+            self._start_simulation()
+        self._repeat("silences", self._watch_silences)
+        self._repeat("retention", self._expire, EXPIRE_EVERY_S)
+        for number in range(CALLERS if webhook else 0):
+            self._repeat(f"webhook-{number}", lambda: webhook and webhook.call_next(database), TICK_S / 2)
+
+    def _database_address(self, stack: ExitStack) -> str:
+        if self._settings.database:
+            return self._settings.database
+        if self._settings.broker:
+            return str(user_data_path("cabinsight") / "fleet.db")
+        return f"{stack.enter_context(TemporaryDirectory(prefix='cabinsight-'))}/simulated.db"
+
+    def _trouble(self) -> str | None:
+        """Why events are not being stored now, if they are not."""
+        if not self._collector or not self._collector.error:
+            return None
+        return self._errors.get("sessions") or self._collector.error
+
+    def _watch_silences(self) -> None:
+        with self._database.writing() as connection:
+            alerts.end_silences(connection)
+            # A depot that was not listening can't tell who was silent.
+            if not self._collector or self._collector.listening_s > STALE_AFTER_S:
+                alerts.raise_silences(connection, clock.now_s(), webhook=bool(self._settings.webhook))
+
+    def _expire(self) -> None:
+        for _ in retention.expire(self._database, clock.now_s() - self._settings.keep_days * clock.DAY_S):
+            if self._stop.wait(EXPIRE_PAUSE_S):
+                return
+
+    def _start_simulation(self) -> None:
+        simulation = Simulation(SIMULATED, self._settings.simulate, clock.now_s())
+
+        def store(messages: Iterable[Message]) -> None:
+            received = ((topic, payload, False) for topic, payload in messages)
+            while not self._stop.is_set() and (batch := list(islice(received, BATCH_MESSAGES))):
+                self._intake.store(batch, clock.now_s())
+
+        past = simulation.past()
+
+        def step() -> None:
+            store(past)  # Used up after the first time.
+            store(simulation.show(clock.now_s()))
+
+        self._repeat("simulation", step, TICK_S / 4)
+
+    def _forget_simulated(self) -> None:
+        """Simulated buses exist only while they are being simulated. What this misses, the next start gets."""
+        with suppress(SQLAlchemyError), self._database.writing() as connection:
+            retention.forget_fleet(connection, SIMULATED)
+
+    def _repeat(self, name: str, work: Callable[[], object], pause_s: float = TICK_S) -> None:
+        """Do `work` on a thread of its own, again and again: at once if it returns something true."""
+
+        def loop() -> None:
+            while not self._stop.is_set():
+                try:
+                    more = work()
+                    self._errors.pop(name, None)
+                except SQLAlchemyError as error:
+                    more, message = False, f"The database failed: {describe(error)}"
+                    if message not in list(self._errors.values()):
+                        log.warning("%s", message)
+                    self._errors[name] = message
+                except Exception as error:
+                    self._crash = error
+                    return self._stop.set()
+                if not more:
+                    self._stop.wait(pause_s)
+            return None
+
+        self._threads.append(threading.Thread(target=loop, name=name, daemon=True))
+        self._threads[-1].start()
+
+    def _join(self) -> None:
+        self._stop.set()
+        deadline_s = time.monotonic() + STOP_WAIT_S
+        for thread in self._threads:
+            thread.join(max(0.0, deadline_s - time.monotonic()))

@@ -1,0 +1,124 @@
+"""Questions about vehicles as they are now."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Select, case, false, func, select, true
+
+from fleet import views
+from fleet.clock import moment
+from fleet.store import history
+from fleet.store.paging import Page, Span, fetch
+from fleet.store.tables import calls, incidents, set_aside, vehicles
+from fleet.vehicles import STALE_AFTER_S, Vehicle
+
+GAPS_SHOWN = 100
+
+Only = Literal["silent", "troubled"]
+
+# A vehicle that doesn't say whether it is in service counts as in service until it stops cleanly.
+IN_SERVICE = func.coalesce(vehicles.c.in_service, vehicles.c.goodbye.is_distinct_from("stopped"))
+TROUBLED = vehicles.c.troubled | (vehicles.c.missing > 0)
+
+
+def list_vehicles(
+    connection: Connection, now_s: float, span: Span, search: str = "", only: Only | None = None
+) -> Page[views.Vehicle]:
+    name = vehicles.c.fleet + "/" + vehicles.c.vehicle
+    query = _select(now_s).where(
+        {None: true(), "silent": _silent(now_s), "troubled": TROUBLED}[only],
+        *(name.icontains(word, autoescape=True) for word in search.split()),
+    )
+
+    def build(row: Any) -> views.Vehicle:
+        return views.Vehicle(**_describe(row, Vehicle.model_validate_json(row.state), now_s))
+
+    return fetch(connection, query, [vehicles.c.fleet, vehicles.c.vehicle], span, build)
+
+
+def find_vehicle(connection: Connection, now_s: float, fleet: str, name: str) -> views.VehicleDetail | None:
+    row = connection.execute(_select(now_s).filter_by(fleet=fleet, vehicle=name)).first()
+    if row is None:
+        return None
+    vehicle = Vehicle.model_validate_json(row.state)
+    streams = [
+        views.Stream(
+            stream_id=stream_id,
+            first_seq=stream.received.first,
+            last_seq=stream.received.last,
+            last_time=moment(stream.last_at_s),
+            missing_events=stream.received.missing,
+            gaps=stream.received.gaps[-GAPS_SHOWN:],
+        )
+        for stream_id, stream in vehicle.streams.items()
+    ]
+    return views.VehicleDetail(
+        **_describe(row, vehicle, now_s),
+        health=vehicle.health.fields if vehicle.health else None,
+        streams=sorted(streams, key=lambda stream: (stream.last_time, stream.stream_id), reverse=True),
+    )
+
+
+def positions(connection: Connection, now_s: float) -> Sequence[Any]:
+    """The few columns that a feed needs, for every vehicle."""
+    columns = vehicles.c["fleet", "vehicle", "counted_s", "total", "places", "status", "lat", "lon"]
+    return connection.execute(select(*columns, _fresh(now_s).label("fresh")).order_by(vehicles.c.id)).all()
+
+
+def summarise(connection: Connection, now_s: float) -> views.Summary:
+    def count(*conditions: ColumnElement[bool]) -> ColumnElement[int]:
+        return func.count().filter(*conditions)
+
+    counting = _fresh(now_s) & vehicles.c.total.is_not(None)
+    is_open = history.is_open(now_s)
+    waiting = incidents.c.alert & incidents.c.acknowledged_s.is_(None)
+    failing = calls.c.due_s.is_not(None) & (calls.c.attempts > 1)
+    figures = {
+        "vehicles": func.count(vehicles.c.id),
+        "simulated": count(vehicles.c.fleet == views.SIMULATED),
+        "online": count(_state(now_s) == "online"),
+        "silent": count(_silent(now_s)),
+        "troubled": count(TROUBLED),
+        "counting": count(counting),
+        "sitting": func.sum(vehicles.c.sitting).filter(counting),
+        "standing": func.sum(vehicles.c.standing).filter(counting),
+        "missing_events": func.coalesce(func.sum(vehicles.c.missing), 0),
+        "open_incidents": select(func.count()).where(is_open).scalar_subquery(),
+        "waiting_alerts": select(func.count()).where(is_open, waiting).scalar_subquery(),
+        "failing_calls": select(func.count()).where(failing).scalar_subquery(),
+        "set_aside": select(func.count(set_aside.c.digest)).scalar_subquery(),
+    }
+    row = connection.execute(select(*figures.values())).one()
+    return views.Summary.model_validate(dict(zip(figures, row, strict=True)))
+
+
+def _state(now_s: float) -> ColumnElement[str]:
+    by_silence = case((vehicles.c.heard_s > now_s - STALE_AFTER_S, "online"), else_="silent")
+    return func.coalesce(vehicles.c.goodbye, by_silence)
+
+
+def _silent(now_s: float) -> ColumnElement[bool]:
+    return (_state(now_s) != "online") & IN_SERVICE
+
+
+def _fresh(now_s: float) -> ColumnElement[bool]:
+    recent = func.coalesce(vehicles.c.counted_s > now_s - STALE_AFTER_S, false())
+    return (_state(now_s) == "online") & recent
+
+
+def _select(now_s: float) -> Select[Any]:
+    return select(
+        *vehicles.c["fleet", "vehicle", "state"], _state(now_s).label("link"), _fresh(now_s).label("fresh")
+    )
+
+
+def _describe(row: Any, vehicle: Vehicle, now_s: float) -> dict[str, Any]:
+    occupancy = vehicle.occupancy
+    return history.name_of(row) | {
+        "state": row.link,
+        "occupancy": occupancy.fields if occupancy else None,
+        "age_s": round(max(0.0, now_s - occupancy.at_s), 1) if occupancy else None,
+        "stale": not row.fresh,
+        "problems": vehicle.problems,
+        "missing_events": vehicle.missing,
+    }

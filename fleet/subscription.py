@@ -1,0 +1,90 @@
+"""One connection to a persistent session at the broker, driven by the thread that also stores."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from fleet.broker import Broker
+from fleet.clock import DAY_S
+from pipeline.events.base import topic
+
+EVENTS = topic("+", "+", "+")
+SESSION_EXPIRY_S = 7 * DAY_S  # How long the broker keeps events for a depot that is down.
+KEEP_ALIVE_S = 15
+BATCH_S = 0.1  # One wait for the disk then serves many events, and no incident waits longer for company.
+BATCH_MESSAGES = 1_000
+BATCH_BYTES = 16_000_000
+# Unacknowledged messages that the broker may send. Mosquitto's own 20 would make a batch of 20.
+WINDOW_MESSAGES = 2 * BATCH_MESSAGES
+
+
+class Subscription:
+    """Any failure is an OSError. The caller then makes a new one, and the broker repeats what is unanswered."""
+
+    def __init__(self, broker: Broker, client_id: str, group: str | None) -> None:
+        """Members of one `group` share the events between them."""
+        self.ready = False
+        self._group = group
+        self._messages: list[MQTTMessage] = []
+        self._size_bytes = 0
+        self._refusal: str | None = None
+        self._client = broker.client(client_id)
+        self._client.on_connect = self._on_connect
+        self._client.on_subscribe = self._on_subscribe
+        self._client.on_message = self._on_message
+        properties = Properties(PacketTypes.CONNECT)
+        properties.SessionExpiryInterval = SESSION_EXPIRY_S
+        properties.ReceiveMaximum = WINDOW_MESSAGES
+        self._client.connect(broker.host, broker.port, KEEP_ALIVE_S, clean_start=False, properties=properties)
+
+    def receive(self) -> list[MQTTMessage]:
+        """What arrives in a moment, which may be nothing."""
+        self._messages, self._size_bytes = [], 0
+        deadline_s = time.monotonic() + BATCH_S
+        while len(self._messages) < BATCH_MESSAGES and self._size_bytes < BATCH_BYTES:
+            if (left_s := deadline_s - time.monotonic()) <= 0:
+                break
+            if self._client.loop(left_s) or self._refusal:
+                raise ConnectionError(self._refusal or "the connection closed")
+        return self._messages
+
+    def acknowledge(self, messages: Sequence[MQTTMessage]) -> None:
+        for message in messages:
+            self._client.ack(message.mid, message.qos)
+
+    def close(self) -> None:
+        self._client.disconnect()
+
+    def _on_connect(
+        self, client: Client, _data: Any, flags: ConnectFlags, reason: ReasonCode, _: Any
+    ) -> None:
+        if reason.is_failure:
+            self._refusal = f"it refused the MQTT 5 connection: {reason}"
+        elif self._group is None:
+            client.subscribe(
+                EVENTS, options=SubscribeOptions(1, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
+            )
+        else:
+            client.subscribe(f"$share/{self._group}/{EVENTS}", qos=1)
+            # A shared subscription is sent no retained messages, so hold a plain one for an instant.
+            if not flags.session_present:
+                client.subscribe(EVENTS, qos=1)
+            client.unsubscribe(EVENTS)
+
+    def _on_subscribe(
+        self, _client: Client, _data: Any, _mid: int, reasons: list[ReasonCode], _: Any
+    ) -> None:
+        if reasons[0].is_failure:
+            self._refusal = f"it refused the subscription to {EVENTS}: {reasons[0]}"
+        else:
+            self.ready = True
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        self._messages.append(message)
+        self._size_bytes += len(message.payload)

@@ -1,0 +1,76 @@
+"""Everything that the depot serves."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+
+from fleet import clock, views
+from fleet.intake import Intake
+from fleet.store import roster
+from fleet.store.database import Database
+from fleet.store.paging import CursorError
+from fleet.store.tables import depot
+from fleet.web import api, gtfs
+from fleet.web.metrics import Snapshot
+
+STATIC = Path(__file__).with_name("static")
+PROTOBUF = "application/x-protobuf"
+
+
+def add_routes(app: FastAPI, database: Database, intake: Intake, trouble: Callable[[], str | None]) -> None:
+    """`trouble` says why events are not being stored, if they are not."""
+    app.version = "1"
+    app.state.database = database
+    app.include_router(api.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_exception_handler(CursorError, _refuse(422, "That cursor is not from this list's Link header."))
+    app.add_exception_handler(SQLAlchemyError, _refuse(503, "The database does not answer."))
+
+    def summarise() -> views.Summary:
+        with database.reading() as connection:
+            return roster.summarise(connection, clock.now_s())
+
+    @app.get("/", include_in_schema=False)
+    def dashboard() -> Response:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/page/summary", include_in_schema=False)
+    def summary() -> dict[str, Any]:
+        return summarise().model_dump() | {"trouble": trouble(), "now_s": clock.now_s()}
+
+    @app.get(
+        "/gtfs-rt/vehicle-positions.pb", response_class=Response, responses={200: {"content": {PROTOBUF: {}}}}
+    )
+    def vehicle_positions() -> Response:
+        """GTFS-Realtime vehicle positions with occupancy."""
+        now_s = clock.now_s()
+        with database.reading() as connection:
+            vehicles = roster.positions(connection, now_s)
+        return Response(gtfs.encode(vehicles, now_s), media_type=PROTOBUF)
+
+    @app.get("/healthz", responses={503: {"description": "The broker or the database is out of reach"}})
+    def health() -> Response:
+        """Whether events are being stored. It needs no token, so it gives no detail."""
+        with database.reading() as connection:
+            connection.execute(select(depot))
+        return JSONResponse({"status": "failing"}, 503) if trouble() else JSONResponse({"status": "ok"})
+
+    @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    def metrics() -> Response:
+        """For Prometheus."""
+        try:
+            snapshot = Snapshot(summarise(), intake.outcomes, collecting=not trouble())
+        except SQLAlchemyError:
+            snapshot = Snapshot(None, intake.outcomes, collecting=False)
+        return Response(snapshot.render(), media_type=CONTENT_TYPE_LATEST)
+
+
+def _refuse(status: int, detail: str) -> Callable[[Request, Exception], Response]:
+    return lambda _request, _error: JSONResponse({"detail": detail}, status)

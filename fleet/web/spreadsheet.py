@@ -1,0 +1,42 @@
+"""Door counts as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable
+
+from fleet.views import DoorCount
+from pipeline.events.base import rfc3339
+
+HEADER = (
+    "time,fleet,vehicle,door,boardings,alightings,total_boardings,total_alightings,lat,lon,clock_synced\r\n"
+)
+# A spreadsheet runs a cell that starts with one of these, also in quotes. The last four are their wide forms.
+FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def lines(counts: Iterable[DoorCount]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        (
+            rfc3339(count.time),
+            *map(_as_text, (count.fleet, count.vehicle, count.door)),
+            count.boardings,
+            count.alightings,
+            count.total_boardings,
+            count.total_alightings,
+            count.location and count.location.lat,
+            count.location and count.location.lon,
+            str(count.clock_synced).lower(),
+        )
+        for count in counts
+    )
+    return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    cell = cell.replace("\0", "\ufffd")
+    return (
+        f"'{cell}"
+        if cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
+        else cell
+    )
