@@ -1,5 +1,7 @@
 """Arithmetic on boxes of x1, y1, x2, y2."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from detectors.types import Box, Floats
@@ -10,6 +12,10 @@ _TINY = 1e-9
 def as_box(corners: Floats) -> Box:
     x1, y1, x2, y2 = corners.tolist()
     return x1, y1, x2, y2
+
+
+def as_array(boxes: Sequence[Box]) -> Floats:
+    return np.array(boxes, np.float32).reshape(-1, 4)
 
 
 def areas(boxes: Floats) -> Floats:

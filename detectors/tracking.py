@@ -36,6 +36,8 @@ MAX_GROWTH = 2.5
 """A box whose size changes by more than this factor shows someone nearer or further away."""
 FAINT_MIN_OVERLAP = 0.2
 """A faint detection continues a track only where that track already is."""
+FAINT_MAX_GROWTH = 1.7
+"""Faint boxes round half the cabin are common."""
 MISSED_COST = 0.3
 """Of two tracks that fit equally well, the one seen at the last look wins."""
 KEYPOINT_CONFIDENCE = 0.5
@@ -157,7 +159,11 @@ class Tracker:
         near = (overlap > FAINT_MIN_OVERLAP) | (
             distance <= np.where(missed, min(reach, HIDDEN_REACH_SIZES), reach)
         )
-        allowed = near & (overlap >= min_overlap) & (growth <= np.log(MAX_GROWTH))
+        allowed = (
+            near
+            & (overlap >= min_overlap)
+            & (growth <= np.log(FAINT_MAX_GROWTH if min_overlap else MAX_GROWTH))
+        )
         moved = np.where(np.isnan(joints), distance, (distance + joints / size) / 2)
         return np.where(allowed, 1 - overlap + moved + growth + MISSED_COST * missed, _REFUSED)
 

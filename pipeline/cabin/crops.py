@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from detectors.boxes import overlaps
+from detectors.posture.features import HIPS, SHOULDERS
 from detectors.types import WHOLE_PICTURE, Box, Detections, Floats
 from pipeline.cabin import zones
 from pipeline.cabin.looks import Region
@@ -28,8 +29,8 @@ EDGE = 0.01
 SAME_PERSON_OVERLAP = 0.5
 """Between boxes from different views."""
 SAME_PERSON_TRUNKS = 0.25
-"""Heads, necks and hips this close together, in trunk lengths, are one person's."""
-_FACE, _SHOULDERS, _HIPS = slice(0, 5), slice(5, 7), slice(11, 13)
+"""Heads and necks this close together, in trunk lengths, are one person's."""
+_FACE = slice(0, 5)
 
 
 def second_looks(camera: Camera, aspect: float) -> tuple[Region, ...]:
@@ -81,10 +82,11 @@ def merge(found: Mapping[Region, Detections]) -> Detections:
 def _same_trunks(keypoints: Floats, aspect: float) -> zones.Mask:
     """N x N: the model often boxes one person twice, with and without legs, round the same head and trunk."""
     joints = keypoints[..., :2] * np.array([aspect, 1], np.float32)
-    head, neck, hips = (joints[:, part].mean(axis=1) for part in (_FACE, _SHOULDERS, _HIPS))
+    head, neck, hips = (joints[:, part].mean(axis=1) for part in (_FACE, SHOULDERS, HIPS))
     trunk = np.linalg.norm(neck - hips, axis=1)
-    apart = sum(np.linalg.norm(point[:, None] - point[None], axis=2) for point in (head, neck, hips)) / 3
-    return np.asarray(apart < SAME_PERSON_TRUNKS * np.minimum(trunk[:, None], trunk[None]))
+    apart = sum(np.linalg.norm(point[:, None] - point[None], axis=2) for point in (head, neck)) / 2
+    shorter, longer = np.minimum(trunk[:, None], trunk[None]), np.maximum(trunk[:, None], trunk[None])
+    return np.asarray((apart < SAME_PERSON_TRUNKS * shorter) & (longer < 2 * shorter))
 
 
 def _height(box: Box) -> float:

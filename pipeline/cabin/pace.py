@@ -51,11 +51,10 @@ class Pace:
             if self._camera.view == "angled" and self.motion.descent(boxes) >= DROP_LENGTHS_PER_S:
                 self._dropped_s = time_s
 
-    def interval_s(self, falling: bool, crossing: bool, doors_shut: bool) -> float:
-        """The time between looks, given whether the fall and door logic ask for haste."""
+    def interval_s(self, falling: bool, doors_shut: bool) -> float:
+        """The time between looks, given whether the fall logic asks for haste and the doors say they are shut."""
         now_s = self._glanced_s
-        door_moving = not doors_shut and now_s - self._door_moved_s <= MOVING_HOLD_S
-        if door_moving or (crossing and not doors_shut):
+        if not doors_shut and now_s - self._door_moved_s <= MOVING_HOLD_S:
             return FAST_S
         if self._camera.role != "cabin":
             return IDLE_DOOR_S

@@ -8,14 +8,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from detectors.boxes import covered, overlaps
-from detectors.types import Box, Floats, Image, Person
+from detectors.boxes import as_array, covered, overlaps
+from detectors.posture.features import SHOULDERS
+from detectors.tracking import START_CONFIDENCE
+from detectors.types import MIN_CONFIDENCE, Box, Image, Person
 from pipeline.cabin.motion import changed_share
+from pipeline.cabin.seats import SHOULDER_CONFIDENCE
 
-COUNTED_EVIDENCE = 0.6
-"""Confidences add up to this before someone counts: one clear sighting, or a few doubtful ones."""
+COUNTED_EVIDENCE = 0.35
+"""Confidences above the faintest add up to this before someone counts: one clear sighting, or a few doubtful ones."""
 CLEAR_CONFIDENCE = 0.45
 """Away from the seat map, poles and coats are found again and again, but rarely as clearly as this."""
 MOST_EVIDENCE = 8.0
@@ -68,7 +69,7 @@ class _Rider:
     def has_changed(self, thumbnail: Image | None) -> bool:
         if thumbnail is None or self.backdrop is None or thumbnail.shape != self.backdrop.shape:
             return True
-        return changed_share(self.backdrop, thumbnail, _torso(self.person.box)) >= UNCHANGED_BELOW
+        return changed_share(self.backdrop, thumbnail, _torso(self.person)) >= UNCHANGED_BELOW
 
 
 class Riders:
@@ -97,6 +98,9 @@ class Riders:
         """`people` were found where this camera counts, and `others` elsewhere."""
         elapsed_s, self._updated_s = max(time_s - self._updated_s, 0.0), time_s
         unseen = list(self._riders)
+        # Too faint to show that anyone has risen or moved.
+        seated = {rider.person.track for rider in unseen if rider.person.seat}
+        people = [p for p in people if p.seat or p.track not in seated or p.confidence >= START_CONFIDENCE]
         known: dict[int, _Rider] = {}
         for claim in (self._by_seat, self._by_track, self._by_place):
             for person in people:
@@ -106,11 +110,11 @@ class Riders:
         self._riders = [_sighted(known.get(person.track), person, time_s, thumbnail) for person in people]
 
         everyone = [*people, *others]
-        tracks = {person.track for person in everyone}
+        elsewhere = {person.track for person in others}
         for rider in unseen:
             changed = rider.has_changed(thumbnail)
-            if rider.person.track in tracks and (changed or rider.person.posture != "sitting"):
-                continue  # They are somewhere else now.
+            if rider.person.track in elsewhere and (changed or rider.person.posture != "sitting"):
+                continue  # They have left this camera's part of the floor.
             rider.absence += elapsed_s / (DARK_S if dark else _patience_s(rider, changed, everyone))
             if rider.absence < 1:
                 self._riders.append(rider)
@@ -121,8 +125,11 @@ class Riders:
         return next((rider for rider in riders if person.seat and rider.person.seat == person.seat), None)
 
     @staticmethod
-    def _by_track(person: Person, riders: list[_Rider], _: Image | None) -> _Rider | None:
-        return next((rider for rider in riders if rider.person.track == person.track), None)
+    def _by_track(person: Person, riders: list[_Rider], thumbnail: Image | None) -> _Rider | None:
+        rider = next((rider for rider in riders if rider.person.track == person.track), None)
+        if rider and rider.person.seat and not rider.has_changed(thumbnail):
+            return None  # The passenger is still there, and a passer-by has taken the track.
+        return rider
 
     @staticmethod
     def _by_place(person: Person, riders: list[_Rider], thumbnail: Image | None) -> _Rider | None:
@@ -133,7 +140,7 @@ class Riders:
             if _distance(box, person.box) > SUCCESSOR_REACH * height:
                 break
             alike = 1 / SUCCESSOR_GROWTH < (box[3] - box[1]) / height < SUCCESSOR_GROWTH
-            there = overlaps(_array([box]), _array([person.box])).item() > SAME_PLACE_OVERLAP
+            there = overlaps(as_array([box]), as_array([person.box])).item() > SAME_PLACE_OVERLAP
             if there or (alike and rider.has_changed(thumbnail)):
                 return rider
         return None
@@ -142,7 +149,13 @@ class Riders:
 def _sighted(rider: _Rider | None, person: Person, time_s: float, thumbnail: Image | None) -> _Rider:
     evidence, clearly_seen = (rider.evidence, rider.clearly_seen) if rider else (0.0, False)
     clearly_seen |= person.seat is not None or person.confidence >= CLEAR_CONFIDENCE
-    return _Rider(person, thumbnail, time_s, min(evidence + person.confidence, MOST_EVIDENCE), clearly_seen)
+    return _Rider(
+        person,
+        thumbnail,
+        time_s,
+        min(evidence + person.confidence - MIN_CONFIDENCE, MOST_EVIDENCE),
+        clearly_seen,
+    )
 
 
 def _patience_s(rider: _Rider, changed: bool, everyone: Sequence[Person]) -> float:
@@ -150,18 +163,18 @@ def _patience_s(rider: _Rider, changed: bool, everyone: Sequence[Person]) -> flo
     if not changed:
         return max(patience.gone_s, patience.unchanged_s * rider.evidence)
     walls = [person.box for person in everyone if person.posture != "sitting"]
-    hidden = covered(_array([_torso(rider.person.box)]), _array(walls)).sum() >= HIDDEN_SHARE
+    hidden = covered(as_array([_torso(rider.person)]), as_array(walls)).sum() >= HIDDEN_SHARE
     return patience.hidden_s if hidden and rider.counted else patience.gone_s
 
 
-def _torso(box: Box) -> Box:
-    return box[0], box[1], box[2], (box[1] + box[3]) / 2
+def _torso(person: Person) -> Box:
+    """The head and chest, without the windows that a box takes in round an arm or a leg."""
+    x1, y1, x2, y2 = person.box
+    shoulders = person.keypoints[SHOULDERS]
+    x = float(shoulders[:, 0].mean()) if shoulders[:, 2].max() >= SHOULDER_CONFIDENCE else (x1 + x2) / 2
+    return x - (x2 - x1) / 4, y1, x + (x2 - x1) / 4, (y1 + y2) / 2
 
 
 def _distance(one: Box, other: Box) -> float:
     """Between the tops of two heads."""
     return math.hypot((one[0] + one[2] - other[0] - other[2]) / 2, one[1] - other[1])
-
-
-def _array(boxes: Sequence[Box]) -> Floats:
-    return np.array(boxes, np.float32).reshape(-1, 4)

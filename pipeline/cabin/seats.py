@@ -8,23 +8,24 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from detectors.boxes import covered
+from detectors.boxes import as_array, covered
 from detectors.posture import Postures
+from detectors.posture.features import SHOULDERS
 from detectors.tracking import FORGET_AFTER_S
 from detectors.types import Box, Detections, Floats, Person
 from pipeline.cabin import zones
 from pipeline.config.cameras import Camera, Seat
 
-# In heights of the polygon, down from its top: where each part of a passenger is, and how far it strays.
-CROWN = (0.0, 0.25)
-NECK = (0.4, 0.3)
-LONGEST = (1.8, 0.25)
-"""The box ends anywhere between the lap and the feet, since seats hide legs."""
-SHORTEST = (0.8, 0.25)
-SIDEWAYS = 0.45
+NECK_DEPTH = 0.4
+"""How far down its polygon a passenger's shoulders are. The crown is at the very top."""
+LENGTHS = (0.8, 1.8)
+"""Where their box ends, in heights of the polygon: between the lap and the feet, since seats hide legs."""
+STRAY = 0.27
+"""How far each of those strays with height and slouch, in heights of the polygon."""
+STRAY_SIDEWAYS = 0.45
 """How far the neck strays from the polygon's middle, in widths of the polygon."""
+SHOULDER_CONFIDENCE = 0.3
+
 SNUG = 1.0
 """A misfit up to here is sitting, whatever legs the model has invented."""
 LOOSE = 1.7
@@ -33,46 +34,51 @@ OWN_SEAT_BONUS = 0.4
 """Neighbouring polygons overlap, and a passenger must not flit between them."""
 SETTLE_S = 0.7
 """Someone who came walking must stay this long to have sat down."""
+BAD_BOX_S = 3.0
+"""A box often swallows a neighbour's legs for a while. For this long, a neck that stays put is enough."""
+NEWCOMER_CONFIDENCE = 0.2
+"""Enough for a detection that fits a free seat. In a seat that is taken, any will do."""
 IN_BAY_SHARE = 0.6
-SHOULDER_CONFIDENCE = 0.3
-_SHOULDERS = slice(5, 7)
+"""Prams, wheelchairs and cabs come in all shapes, so a box that is mostly inside is enough."""
 
 
-def misfit(seat: Seat, box: Box, keypoints: Floats) -> float:
-    """How unlike a passenger of this seat someone looks: 0 is exact, and 1 is as far as passengers stray."""
+def misfit(seat: Seat, box: Box, keypoints: Floats) -> tuple[float, float]:
+    """How unlike this seat's passenger someone is: as a whole, and by the neck. 1 is as far as they stray."""
     left, top, right, bottom = zones.bounds(seat.polygon)
-    if box[2] < left or box[0] > right or bottom <= top:
-        return math.inf
     height = bottom - top
-    shoulders = keypoints[_SHOULDERS]
+    if box[2] < left or box[0] > right or height <= 0:
+        return math.inf, math.inf
+    shoulders = keypoints[SHOULDERS]
     if shoulders[:, 2].max() >= SHOULDER_CONFIDENCE:
         x, y = shoulders[:, :2].mean(axis=0).tolist()
     else:
-        x, y = (box[0] + box[2]) / 2, box[1] + NECK[0] * height
+        x, y = (box[0] + box[2]) / 2, box[1] + NECK_DEPTH * height
     left, right = zones.span(seat.polygon, min(max(y, top + height / 4), bottom - height / 4))
-    length = (box[3] - top) / height
-    return math.hypot(
-        ((box[1] - top) / height - CROWN[0]) / CROWN[1],
-        ((y - top) / height - NECK[0]) / NECK[1],
-        max(length - LONGEST[0], 0) / LONGEST[1],
-        max(SHORTEST[0] - length, 0) / SHORTEST[1],
-        (x - (left + right) / 2) / (SIDEWAYS * max(right - left, 1e-6)),
-    )
+    sideways = (x - (left + right) / 2) / max(right - left, 1e-6)
+    neck = math.hypot(((y - top) / height - NECK_DEPTH) / STRAY, sideways / STRAY_SIDEWAYS)
+    crown, length = (box[1] - top) / height, (box[3] - top) / height
+    return math.hypot(neck, crown / STRAY, max(LENGTHS[0] - length, length - LENGTHS[1], 0) / STRAY), neck
 
 
 @dataclass(frozen=True)
 class _Stay:
-    """Where a track has been."""
+    """Where a track was at its last look."""
 
     seat: str | None
-    settled_s: float
-    """From when a snug fit means sitting."""
     seen_s: float
-    seated: bool
+    arrived_s: float = -math.inf
+    seated_s: float = -math.inf
+    """When it last fitted a seat as a whole, and sat."""
+
+
+@dataclass(frozen=True)
+class _Claim:
+    seat: Seat
+    misfit: float
 
 
 class Seating:
-    """Gives one camera's tracked people their seats and postures."""
+    """Gives one camera's tracked people their seats and postures. `taken` names the seats known to be so."""
 
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
@@ -80,76 +86,80 @@ class Seating:
         self._stays: dict[int, _Stay] = {}
 
     def expected(self, detections: Detections, taken: Collection[str | None]) -> list[int]:
-        """The detections that are people however faint they are, because they fit a seat that is taken."""
-        seats = [seat for seat in self._camera.seats if seat.name in taken]
+        """The detections that are people although they may be faint, because they fit a seat."""
         return [
             index
             for index, box in enumerate(detections.boxes.tolist())
-            if any(misfit(seat, box, detections.keypoints[index]) <= SNUG for seat in seats)
+            if any(
+                misfit(seat, box, detections.keypoints[index])[0] <= SNUG
+                for seat in self._camera.seats
+                if seat.name in taken or detections.confidence[index] >= NEWCOMER_CONFIDENCE
+            )
         ]
 
     def update(
-        self, people: Sequence[Person], time_s: float, aspect: float, fallen: Collection[int | None] = ()
+        self, people: Sequence[Person], time_s: float, aspect: float, taken: Collection[str | None]
     ) -> list[Person]:
         """Only those who sit have a seat, but for the driver, who has it in any posture."""
         self._stays = {
             track: stay for track, stay in self._stays.items() if time_s - stay.seen_s <= FORGET_AFTER_S
         }
-        fits = self._assign(people)
+        claims = self._assign(people, time_s, taken)
         placed = [
-            replace(person, seat=fits[person.track][0].name) if person.track in fits else person
+            replace(person, seat=claims[person.track].seat.name) if person.track in claims else person
             for person in people
         ]
         if self._camera.view == "angled":
             placed = self._postures.update(placed, time_s, aspect)
-        return [
-            self._settle(person, fits.get(person.track), time_s, person.track in fallen) for person in placed
-        ]
+        return [self._settle(person, claims.get(person.track), time_s, taken) for person in placed]
 
-    def _assign(self, people: Sequence[Person]) -> dict[int, tuple[Seat, float]]:
-        """Each track's seat and misfit, the best fit first. Only a bay holds more than one."""
-        pairs = []
+    def _assign(
+        self, people: Sequence[Person], time_s: float, taken: Collection[str | None]
+    ) -> dict[int, _Claim]:
+        """The best fit goes first. Only a bay holds more than one."""
+        ranked = []
         for person in people:
             stay = self._stays.get(person.track)
+            has_sat = stay is None or time_s - stay.seated_s <= BAD_BOX_S
             for seat in self._camera.seats:
-                if (fit := self._misfit(seat, person)) <= LOOSE:
-                    own = stay is not None and stay.seated and stay.seat == seat.name
-                    pairs.append((fit - OWN_SEAT_BONUS * own, fit, person.track, seat))
-        fits: dict[int, tuple[Seat, float]] = {}
-        for _, fit, track, seat in sorted(pairs, key=lambda pair: pair[0]):
-            free = seat.kind == "bay" or all(seat is not taken for taken, _ in fits.values())
-            if free and track not in fits:
-                fits[track] = seat, fit
-        return fits
+                whole, neck = self._misfit(seat, person)
+                if whole <= LOOSE or (has_sat and seat.name in taken and neck <= SNUG):
+                    own = stay is not None and has_sat and stay.seat == seat.name
+                    ranked.append((whole - OWN_SEAT_BONUS * own, person.track, _Claim(seat, whole)))
+        claims: dict[int, _Claim] = {}
+        for _, track, claim in sorted(ranked, key=lambda entry: entry[0]):
+            if claim.seat.kind == "bay" or all(claim.seat is not other.seat for other in claims.values()):
+                claims.setdefault(track, claim)
+        return claims
 
-    def _misfit(self, seat: Seat, person: Person) -> float:
+    def _misfit(self, seat: Seat, person: Person) -> tuple[float, float]:
         if self._camera.view == "overhead":
-            x1, y1, x2, y2 = person.box
-            return SNUG if zones.depth(seat.polygon, ((x1 + x2) / 2, (y1 + y2) / 2)) >= 0 else math.inf
-        fit = misfit(seat, person.box, person.keypoints)
-        if seat.kind == "seat":
-            return fit
-        # Prams, wheelchairs and cabs come in all shapes, so being mostly inside is enough.
-        inside = covered(
-            np.array([person.box], np.float32), np.array([zones.bounds(seat.polygon)], np.float32)
-        )
-        return min(fit, LOOSE) if inside.item() >= IN_BAY_SHARE else fit
+            inside = zones.depth(seat.polygon, zones.centre(person.box)) >= 0
+            return SNUG if inside else math.inf, math.inf
+        whole, neck = misfit(seat, person.box, person.keypoints)
+        if seat.kind != "seat":
+            share = covered(as_array([person.box]), as_array([zones.bounds(seat.polygon)])).item()
+            whole = min(whole, LOOSE) if share >= IN_BAY_SHARE else whole
+        return whole, neck
 
     def _settle(
-        self, person: Person, place: tuple[Seat, float] | None, time_s: float, fallen: bool
+        self, person: Person, claim: _Claim | None, time_s: float, taken: Collection[str | None]
     ) -> Person:
-        if place is None or fallen:
-            self._stays[person.track] = _Stay(None, time_s, time_s, seated=False)
-            return replace(person, seat=None)
-        seat, fit = place
-        stay = self._stays.get(person.track, _Stay(seat.name, time_s, time_s, seated=False))
-        if stay.seat != seat.name:
-            stay = _Stay(seat.name, time_s + SETTLE_S, time_s, seated=False)
+        stay = self._stays.get(person.track)
+        if claim is None:
+            self._stays[person.track] = replace(stay or _Stay(None, time_s), seat=None, seen_s=time_s)
+            return person
+        seat = claim.seat
+        stayed = seat.name in taken and (stay is None or time_s - stay.seated_s <= BAD_BOX_S)
+        stay = stay or _Stay(seat.name, time_s)
+        arrived_s = stay.arrived_s if stay.seat == seat.name else time_s
         if seat.kind == "bay" and self._camera.view == "angled":
-            seated = person.posture != "standing"  # People also stand in a bay; a reclining infant sits.
+            sits = person.posture != "standing"  # People also stand in a bay, and a reclining infant sits.
         else:
-            seated = person.posture == "sitting" or stay.seated or (fit <= SNUG and time_s >= stay.settled_s)
-        self._stays[person.track] = replace(stay, seen_s=time_s, seated=seated)
-        if seated:
+            settled = claim.misfit <= SNUG and time_s - arrived_s >= SETTLE_S
+            sits = stayed or settled or person.posture == "sitting"
+        seated_s = time_s if sits and claim.misfit <= LOOSE else stay.seated_s
+        self._stays[person.track] = _Stay(seat.name, time_s, arrived_s, seated_s)
+        if sits:
             return replace(person, posture="sitting")
         return person if seat.kind == "driver" else replace(person, seat=None)

@@ -96,8 +96,7 @@ class Vehicle:
         return self._step(reading.time_s)
 
     def tick(self, now_s: float) -> list[Report]:
-        crossings = [crossing for watch in self._watches.values() for crossing in watch.crossings.tick(now_s)]
-        return self._step(now_s, crossings=crossings)
+        return self._step(now_s)
 
     def finish(self, now_s: float) -> list[Report]:
         """Report what is still open, because nothing more will be seen."""
@@ -127,8 +126,9 @@ class Vehicle:
         blind = [camera for camera, condition in conditions.items() if condition in BLIND]
         blocked = [Finding("camera_blocked", camera) for camera in blind if conditions[camera] == "blocked"]
         occupancy = self._count()
-        cycles = self._doors.update(now_s, crossings, self._signals)
-        self._check_doors(occupancy, cycles, bool(crossings), blind)
+        unseen = [door.name for camera in blind for door in self._watches[camera].camera.doors]
+        cycles = self._doors.update(now_s, crossings, self._signals, unseen)
+        self._check_doors(occupancy, cycles, bool(crossings), bool(unseen))
         incidents = self._incidents.update(now_s, [*findings, *blocked], self.counts, self._signals, blind)
         if occupancy.cameras and all(counts.total is not None for counts in occupancy.cameras.values()):
             self._first_count_s = -math.inf
@@ -143,9 +143,8 @@ class Vehicle:
         self.counts = Counts(**{field: getattr(occupancy, field) for field in Counts.model_fields})
         return occupancy
 
-    def _check_doors(self, occupancy: Occupancy, cycles: list[Door], crossed: bool, blind: list[str]) -> None:
-        counters = {name for name, watch in self._watches.items() if watch.camera.doors}
-        if not counters or not counters.isdisjoint(blind):
+    def _check_doors(self, occupancy: Occupancy, cycles: list[Door], crossed: bool, unseen: bool) -> None:
+        if unseen or not any(camera.doors for camera in self._config.cameras):
             self._ledger.forget()
             return
         busy = crossed or self._signals.live(self._now_s).doors_open is True

@@ -16,6 +16,8 @@ from pipeline.cabin.riders import Riders
 from pipeline.cabin.seats import Seating
 from pipeline.config.cameras import Camera
 
+DOOR_REGION = Region(size_px=320)
+"""People are close to a door camera, and a small picture finds them better."""
 SECOND_LOOK_S = 1.5
 """How often each crop of the seats is taken. Sitting down takes about as long."""
 STALE_AFTER_S = 5.0
@@ -41,7 +43,6 @@ class Watch:
         self._seating = Seating(camera)
         self._falls = Falls(camera)
         self._riders = Riders()
-        self._fallen: set[int | None] = set()
         self._second_looks: dict[Region, float] = {}
         self._thumbnail = None
 
@@ -54,17 +55,20 @@ class Watch:
         self._thumbnail = thumbnail
         self.picture.update(time_s, thumbnail)
         if self.camera.role != "road":
+            self.crossings.glance(time_s, thumbnail)
             self._pace.glance(time_s, thumbnail, self.people)
 
     def next_look(self, doors_shut: bool) -> Look:
         if self.camera.role == "road":
             return Look(math.inf)
-        interval_s = self._pace.interval_s(self._falls.urgent, self.crossings.urgent, doors_shut)
+        interval_s = self._pace.interval_s(self._falls.urgent, doors_shut)
         due_s = self._looked_s + interval_s
         second = [
             region for region, taken_s in self._second_looks.items() if due_s >= taken_s + SECOND_LOOK_S
         ]
-        return Look(due_s, interval_s <= FAST_S, (Region(), *second))
+        return Look(
+            due_s, interval_s <= FAST_S, (DOOR_REGION if self.camera.role == "door" else Region(), *second)
+        )
 
     def observe(self, observation: Observation) -> tuple[list[Finding], list[Crossing]]:
         time_s = self._looked_s = observation.time_s
@@ -76,15 +80,13 @@ class Watch:
 
         detections = crops.merge(observation.found)
         aspect = detections.aspect
-        tracked = self._tracker.update(
-            detections, time_s, self._seating.expected(detections, self._riders.seats)
-        )
-        people = self.people = tuple(self._seating.update(tracked, time_s, aspect, self._fallen))
-        crossings = self.crossings.update(people, time_s, aspect)
+        taken = self._riders.seats
+        tracked = self._tracker.update(detections, time_s, self._seating.expected(detections, taken))
+        people = self.people = tuple(self._seating.update(tracked, time_s, aspect, taken))
+        crossings = self.crossings.update(detections, time_s)
         findings = list(self.crossings.findings)
         if self.camera.role == "cabin" and self.picture.is_steady(time_s):
             down = self._falls.update(people, time_s, aspect)
-            self._fallen = {finding.track for finding in down if finding.kind == "fall"}
             findings += down
             inside = [person for person in people if self._counts(person)]
             others = [person for person in people if not self._counts(person)]
