@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 from detectors.types import Detector
+from pipeline.checks.gpu import intel_gpus
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
 from pipeline.daemon.feed import Feed
@@ -33,6 +34,12 @@ def detector_health(backend: str, detector: Detector, scheduler: Scheduler, now_
         overloaded=scheduler.is_overloaded(now_s),
         error=scheduler.error,
     )
+
+
+def unused_gpu_warnings(detector: Detector) -> list[str]:
+    if detector.device.lower() == "cpu" and intel_gpus():
+        return ["An Intel GPU is present, but the detector runs on the CPU. `cabinsight check` says why."]
+    return []
 
 
 def configuration_digest(config: Config, cameras: Sequence[Camera]) -> str:

@@ -16,7 +16,7 @@ from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
 from pipeline.daemon.cabin import LiveCabin
 from pipeline.daemon.feed import Feed
-from pipeline.daemon.health import camera_health, configuration_digest, detector_health
+from pipeline.daemon.health import camera_health, configuration_digest, detector_health, unused_gpu_warnings
 from pipeline.daemon.scheduler import Scheduler
 from pipeline.daemon.systemd import Notifier
 from pipeline.errors import InputError
@@ -70,6 +70,7 @@ class Daemon:
         self._started_s = time.monotonic()
         self._fault: str | None = None
         self._location: Location | None = None
+        self._warnings = unused_gpu_warnings(detector)
         self._stamper = Stamper(config.vehicle)
         self._delivery = Delivery(config, self._stamp)
         self._captions = Captions(config, self._publish, self._stamper.utc)
@@ -209,7 +210,7 @@ class Daemon:
             captioner=captioner,
             outbox=self._delivery.outbox_health(),
             broker=self._delivery.broker_health(),
-            warnings=[*self._delivery.warnings(), *self._captions.warnings()],
+            warnings=[*self._warnings, *self._delivery.warnings(), *self._captions.warnings()],
             versions=Versions(
                 software=version("cabinsight"),
                 detector=self._detector.model,

@@ -1,0 +1,105 @@
+"""`make bench`: what a camera costs against its peers, and how many one computer can watch live."""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks import contenders, live
+from benchmarks.footage import FOOTAGE, as_camera, cabin_recording
+from pipeline.evaluation.truth import read_truth
+
+CAMERA_COUNTS = (1, 2, 4, 6, 8, 16)
+LIVE_S = 40
+"""One playing of the ride, with its busy and its calm half."""
+CAPTIONING_S = 120
+
+
+def table(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def compare(title, clips):
+    contenders.export_for(clips[0][0])
+    table(title, "", "Cores", "Against cabinsight", "Peak MB", "Against cabinsight", "Accuracy")
+    ours = None
+    for name in contenders.CONTENDERS:
+        command = [sys.executable, "-m", "benchmarks.contenders", name, json.dumps(clips, default=str)]
+        result = json.loads(subprocess.check_output(command).splitlines()[-1])
+        ours = ours or result
+        cores, megabytes = result["cores"], result["megabytes"]
+        cost = f"{cores:.2f}", f"{cores / ours['cores']:.1f}x"
+        row(name, *cost, f"{megabytes:.0f}", f"{megabytes / ours['megabytes']:.1f}x", result["accuracy"])
+
+
+def costs(cabin):
+    compare(
+        "A cabin camera at 1080p and 25 fps",
+        [(as_camera(cabin.video, 1080, 25, 4), cabin.zones, cabin.label)],
+    )
+    if cabin.label:
+        doors = read_truth(FOOTAGE, ["doors/"])
+        compare("Door cameras", [(FOOTAGE / name, FOOTAGE / doors[name].config, name) for name in doors])
+
+
+def live_cameras(cabin):
+    video = as_camera(cabin.video, 720, 15, 2)
+    columns = (
+        "Cores",
+        "Peak MB",
+        "Decoded/s",
+        "Looks/s",
+        "Dropped/s",
+        "Overloaded",
+        "Frame age",
+        "To subscriber",
+    )
+    table(
+        "Live at 720p and 15 fps. Rates are for each camera; times are 95th percentiles", "Cameras", *columns
+    )
+    for count in CAMERA_COUNTS:
+        live_row(count, live.measure(video, cabin.zones, count, LIVE_S))
+    result = live.measure(video, cabin.zones, 4, CAPTIONING_S, captioning=True)
+    live_row(f"4, captioning {result['captioning']:.0%} of the time", result)
+    times_s = live.restart_s(video, cabin.zones)
+    print(f"\nRestart to first count, four cameras: {', '.join(f'{time_s:.1f}' for time_s in times_s)} s")
+
+
+def live_row(name, result):
+    row(
+        name,
+        f"{result['cores']:.2f}",
+        f"{result['megabytes']:.0f}",
+        *(f"{result[rate]:.1f}" for rate in ("decoded_fps", "looks_per_s", "dropped_per_s")),
+        f"{result['overloaded']:.0%}",
+        f"{1000 * result['age_s']:.0f} ms",
+        f"{1000 * result['delay_s']:.0f} ms ({result['events']} events)",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "video", nargs="?", type=Path, help="a cabin recording to use instead of the usual one"
+    )
+    parser.add_argument("--only", choices=["costs", "live"])
+    arguments = parser.parse_args()
+    if arguments.video and not arguments.video.is_file():
+        parser.error(f"{arguments.video} is not a file")
+    cabin = cabin_recording(arguments.video)
+    print(f"Video: {cabin.video.name}")
+    if arguments.only != "live":
+        costs(cabin)
+    if arguments.only != "costs":
+        live_cameras(cabin)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""One way of analysing videos, measured in a process of its own. `benchmarks.cameras` starts it."""
+
+import json
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import av
+
+from benchmarks.footage import FOOTAGE
+from benchmarks.memory import peak_megabytes
+from detectors.weights import find_checkpoint
+from tests.support.parts import CACHE
+
+TUNED_FPS = 5
+
+
+def cabinsight(_videos):
+    from pipeline.analysis import analyse
+    from pipeline.config.detector import DetectorSettings
+    from pipeline.detection import open_detector
+    from pipeline.sources.recording import read_recording
+
+    detector = open_detector(DetectorSettings(device="CPU"))
+
+    def play(video, config):
+        steps = analyse(read_recording(video, config.cameras[0]), config, detector)
+        return [(step.frame.time_s, report) for step in steps for report in step.reports]
+
+    return play
+
+
+def stock(_videos):
+    return _ultralytics(find_checkpoint(None), max_fps=None)
+
+
+def tuned(videos):
+    """As Ultralytics' manual advises: an OpenVINO export of the picture's shape, and `vid_stride`."""
+    return _ultralytics(*export_for(videos[0]), max_fps=TUNED_FPS)
+
+
+def decoding(_videos):
+    def play(video, _config):
+        with av.open(video) as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            for _ in container.decode(video=0):
+                pass
+
+    return play
+
+
+def export_for(video):
+    """Exported beforehand, so that the conversion is in no contender's memory."""
+    with av.open(video) as container:
+        stream = container.streams.video[0]
+        scale = 640 / max(stream.width, stream.height)
+        size = [-(-round(side * scale) // 32) * 32 for side in (stream.height, stream.width)]
+    checkpoint = CACHE / "benchmarks" / f"tuned-{size[0]}x{size[1]}.pt"
+    exported = checkpoint.with_name(f"{checkpoint.stem}_openvino_model")
+    if not exported.exists():
+        from ultralytics import YOLO
+
+        YOLO(shutil.copyfile(find_checkpoint(None), checkpoint)).export(format="openvino", imgsz=size)
+    return exported, size
+
+
+def _ultralytics(weights, size=640, *, max_fps):
+    import numpy as np
+    from ultralytics import YOLO
+
+    from benchmarks.stock_recipe import StockRecipe
+
+    model = YOLO(weights, task="pose")
+    options = {"tracker": "bytetrack.yaml", "imgsz": size, "device": "cpu", "verbose": False}
+    model.track(np.zeros((360, 640, 3), np.uint8), **options)
+
+    def play(video, config):
+        with av.open(video) as container:
+            fps = float(container.streams.video[0].average_rate)
+        stride = max(1, round(fps / max_fps)) if max_fps else 1
+        recipe = StockRecipe(config.cameras[0])
+        for number, result in enumerate(model.track(video, stream=True, vid_stride=stride, **options)):
+            recipe.update(((number + 1) * stride - 1) / fps, result)
+        return recipe.events
+
+    return play
+
+
+CONTENDERS = {contender.__name__: contender for contender in (cabinsight, stock, tuned, decoding)}
+
+
+def measure(name, clips):
+    """`clips` are (video, zones or None, name in truth.json or None)."""
+    from pipeline.analysis.job import for_camera
+    from pipeline.config.loader import load_config
+    from pipeline.evaluation.scores import score_file
+    from pipeline.evaluation.truth import read_truth
+
+    play = CONTENDERS[name]([video for video, _, _ in clips])
+    cpu_s = media_s = 0.0
+    scores = []
+    for video, zones, label in clips:
+        config = for_camera(load_config([Path(zones)] if zones else [], live=False), None)
+        started_s = time.process_time()
+        events = play(Path(video), config)
+        cpu_s += time.process_time() - started_s
+        with av.open(video) as container:
+            media_s += container.duration / av.time_base
+        if label and events is not None:
+            scores.append(score_file(read_truth(FOOTAGE, [label])[label], events))
+    return {"cores": cpu_s / media_s, "megabytes": peak_megabytes(), "accuracy": _accuracy(scores)}
+
+
+def _accuracy(scores):
+    if not scores:
+        return ""
+    if counts := scores[0].counts:
+        return f"{counts.hits / counts.of:.0%} right"
+    tallies = [tally for score in scores for tally in (score.boardings, score.alightings)]
+    return f"{sum(abs(t.error) for t in tallies)} of {sum(t.true for t in tallies)} miscounted"
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(sys.argv[1], json.loads(sys.argv[2]))))

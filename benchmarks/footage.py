@@ -1,0 +1,45 @@
+"""The videos that the camera benchmarks play, encoded as a bus camera would send them."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.media import STREET, ffmpeg
+from tests.support.parts import CACHE, ROOT
+
+FOOTAGE = ROOT.parent / "shared" / "footage"
+SENSOR_NOISE = "noise=alls=4:allf=t"
+
+
+@dataclass(frozen=True)
+class Cabin:
+    video: Path
+    zones: Path | None = None
+    label: str | None = None
+    """Its name in the footage's truth.json."""
+
+
+def cabin_recording(video: Path | None) -> Cabin:
+    """The given video; else the labelled ride; else, without the footage, a slow pan over a photograph."""
+    if video:
+        return Cabin(video)
+    if FOOTAGE.is_dir():
+        return Cabin(FOOTAGE / "cabin/busy.mp4", FOOTAGE / "cabin/busy.yaml", "cabin/busy.mp4")
+    pan = "loop=299:1,crop=760:428:25+25*sin(t):430"
+    CACHE.mkdir(exist_ok=True)
+    return Cabin(ffmpeg("-framerate", 10, "-i", STREET, "-vf", pan, CACHE / "pan.mp4"))
+
+
+def as_camera(video: Path, height: int, fps: int, megabits: int) -> Path:
+    """Constant-rate H.264 with no B-frames and a key frame every 2 s. A slower video's frames are repeated."""
+    digest = hashlib.sha256(video.read_bytes()).hexdigest()[:8]
+    path = CACHE / "benchmarks" / f"{video.stem}-{digest}-{height}p{fps}.mp4"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        picture = f"scale=-2:{height},format=yuv420p,fps={fps},{SENSOR_NOISE}"
+        rate = "-b:v", f"{megabits}M", "-maxrate", f"{megabits}M", "-bufsize", f"{2 * megabits}M"
+        codec = "-c:v", "libx264", "-preset", "veryfast", "-bf", 0, "-g", 2 * fps
+        ffmpeg("-i", video, "-an", "-vf", picture, *codec, *rate, path.with_suffix(".partial.mp4")).rename(
+            path
+        )
+    return path

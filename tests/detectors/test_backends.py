@@ -1,0 +1,114 @@
+import shutil
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from detectors import yolo
+from detectors.boxes import overlaps
+from detectors.openvino_pose import choose_device
+from detectors.types import DetectorError
+from pipeline.cabin.looks import Region
+from pipeline.config.cameras import Camera
+from pipeline.config.detector import DetectorSettings
+from pipeline.detection import observe, open_detector
+from pipeline.errors import InputError
+from pipeline.sources.recording import read_recording
+from tests.support.media import STREET
+
+IN_FULL_VIEW = np.array([[0.06, 0.37, 0.30, 0.84], [0.27, 0.37, 0.43, 0.80]], np.float32)
+PICTURE = cv2.resize(cv2.imread(str(STREET)), (480, 640), interpolation=cv2.INTER_AREA)
+
+
+@pytest.fixture(scope="module")
+def default(weights):
+    return open_detector(DetectorSettings(device="CPU"))
+
+
+def assert_finds_the_pedestrians(detections):
+    assert overlaps(IN_FULL_VIEW, detections.boxes[detections.confidence > 0.5]).max(axis=1).min() > 0.8
+
+
+def test_openvino_and_torch_agree(default):
+    ours = default.detect(PICTURE)
+    theirs = open_detector(DetectorSettings(backend="ultralytics", device="cpu")).detect(PICTURE)
+    assert_finds_the_pedestrians(ours)
+    assert ours.boxes[:3] == pytest.approx(theirs.boxes[:3], abs=0.02)
+    assert ours.keypoints[:3] == pytest.approx(theirs.keypoints[:3], abs=0.05)
+
+
+def test_a_transformers_detector_gives_boxes_without_keypoints():
+    detections = open_detector(DetectorSettings(backend="transformers", device="cpu")).detect(PICTURE)
+    assert_finds_the_pedestrians(detections)
+    assert not detections.keypoints.any()
+
+
+def test_an_empty_picture_holds_nobody(default):
+    assert default.detect(np.zeros((90, 160, 3), np.uint8)).keypoints.shape == (0, 17, 3)
+
+
+def test_a_crop_is_reported_in_the_coordinates_of_the_whole(default):
+    [frame] = read_recording(STREET, Camera())
+    [found] = observe(default, frame, [Region((0.0, 0.3, 0.6, 0.9), 320)]).found.values()
+    assert_finds_the_pedestrians(found)
+
+
+def test_a_turned_look_is_reported_as_the_picture_lies(default):
+    [frame] = read_recording(STREET, Camera(rotate=90))
+    [found] = observe(default, frame, [Region(turns=1)]).found.values()
+    assert_finds_the_pedestrians(found.turned_clockwise().turned_clockwise().turned_clockwise())
+
+
+def test_another_checkpoint_is_converted_once_and_an_end_to_end_head_is_read(tmp_path, monkeypatch):
+    from ultralytics import YOLO
+
+    YOLO("yolo26n-pose.yaml").save(tmp_path / "random.pt")
+    monkeypatch.setenv("CABINSIGHT_MODELS", str(tmp_path))
+    monkeypatch.setattr(yolo, "MIN_CONFIDENCE", 0)
+    assert open_detector(DetectorSettings(model="random.pt")).detect(PICTURE).keypoints.shape[1:] == (17, 3)
+    monkeypatch.setattr("sys.executable", shutil.which("false"))
+    assert open_detector(DetectorSettings(model="random.pt")).model.startswith("random-")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"device": "GPU.7"}, "no device GPU.7"),
+        ({"backend": "ultralytics", "device": "xpu:7"}, "no device xpu:7"),
+        ({"backend": "transformers", "device": "GPU"}, "no device gpu"),
+        ({"model": "absent.pt"}, "absent.pt was not found"),
+        ({"backend": "ultralytics", "model": str(STREET)}, "not a pose model"),
+    ],
+)
+def test_what_is_not_there_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        open_detector(DetectorSettings(**settings))
+
+
+def test_a_missing_package_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "detectors.openvino_pose", None)
+    with pytest.raises(InputError, match="lacks a package"):
+        open_detector(DetectorSettings())
+
+
+@pytest.mark.parametrize(
+    ("asked", "available", "chosen"),
+    [
+        ("auto", ["CPU"], "CPU"),
+        ("auto", ["CPU", "GPU", "NPU"], "GPU"),
+        ("gpu.1", ["CPU", "GPU.0", "GPU.1"], "GPU.1"),
+        ("GPU", ["CPU", "GPU.0", "GPU.1"], "GPU"),
+        ("HETERO:GPU,CPU", ["CPU", "GPU"], "HETERO:GPU,CPU"),
+        ("GPU.1", ["CPU", "GPU"], None),
+        ("NPU", ["CPU", "GPU"], None),
+        ("AUTO:GPU,CPU", ["CPU"], None),
+        ("HETERO:NPU,CPU", ["CPU", "GPU"], None),
+    ],
+)
+def test_a_named_device_is_used_or_refused(asked, available, chosen):
+    if chosen:
+        assert choose_device(asked, available) == chosen
+    else:
+        with pytest.raises(DetectorError, match="has no device"):
+            choose_device(asked, available)

@@ -1,0 +1,84 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pipeline.config.cameras import Camera
+from pipeline.sources.recording import read_recording
+from tests.support.media import STREET, street_video
+from tests.support.parts import CABINSIGHT, ROOT
+
+pytestmark = pytest.mark.usefixtures("weights")
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return street_video(tmp_path_factory.mktemp("media") / "street.mp4", seconds=2)
+
+
+def analyze(*arguments):
+    done = subprocess.run([*CABINSIGHT, "analyze", *arguments], capture_output=True, text=True, cwd=ROOT)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done, [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def of_type(events, event_type):
+    return [event for event in events if event["type"] == event_type]
+
+
+def test_videos_and_pictures_are_counted_listed_and_drawn(video, tmp_path):
+    done, events = analyze(video, STREET, "--people", "--annotate", tmp_path / "out")
+    assert done.returncode == 0
+    for source in (video, STREET):
+        own = [event for event in events if event["source"] == str(source)]
+        assert of_type(own, "occupancy")[0]["media_time_s"] <= 1
+        assert of_type(own, "occupancy")[-1]["standing"] >= 3
+        assert set(of_type(own, "people")[-1]["people"][0]) == {"track", "box", "posture", "confidence"}
+    assert not [event for event in events if "seq" in event]
+    assert len(list(read_recording(tmp_path / "out" / "street.annotated.mp4", Camera()))) == 20
+    assert len(list(read_recording(tmp_path / "out" / "bus.annotated.jpg", Camera()))) == 1
+
+
+def test_each_file_stands_alone_and_a_bad_one_costs_no_other(video, tmp_path):
+    (tmp_path / "broken.mp4").write_bytes(b"no video")
+    done, events = analyze(video, tmp_path / "broken.mp4", video, "--people")
+    lines = [{key: value for key, value in event.items() if key not in ("id", "time")} for event in events]
+    assert lines
+    assert lines[: len(lines) // 2] == lines[len(lines) // 2 :]
+    assert done.returncode == 2
+    assert "broken.mp4 can't be read" in done.stderr
+
+
+def test_the_named_camera_gives_the_zones_and_signals_are_replayed(video, tmp_path):
+    sky = "[[0, 0], [1, 0], [1, 0.2], [0, 0.2]]"
+    (tmp_path / "zones.yaml").write_text(f"cameras: [{{name: all}}, {{name: sky, area: {sky}}}]")
+    (tmp_path / "signals.jsonl").write_text('{"time_s": 0, "speed_mps": 4}\n')
+    options = "--config", tmp_path / "zones.yaml", "--camera", "sky", "--signals", tmp_path / "signals.jsonl"
+    count = of_type(analyze(video, *options)[1], "occupancy")[-1]
+    assert (count["total"], list(count["cameras"]), count["signals"]["speed_mps"]) == (0, ["sky"], 4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.mp4"], "absent.mp4 is not a file"),
+        ([STREET, "--camera", "rear"], "no camera rear"),
+        ([STREET, "--annotate", STREET], "would overwrite"),
+        ([STREET, "--annotate", "out.mp4"], "end the name with .jpg"),
+    ],
+)
+def test_bad_usage_gets_one_message(arguments, message):
+    done, events = analyze(*arguments)
+    assert (done.returncode, events) == (2, [])
+    assert message in done.stderr
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, pipeline.cli; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, check=True
+    )
+    assert not {"numpy", "av", "cv2", "torch", "openvino", "fastapi", "sqlalchemy"} & set(
+        loaded.stdout.split()
+    )

@@ -1,0 +1,70 @@
+import threading
+from collections import Counter
+from dataclasses import replace
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+
+from detectors.types import Detections
+from pipeline.cabin.looks import Look, Region
+from pipeline.daemon import meters, scheduler
+from pipeline.sources.frame import Frame
+
+FRAME = Frame(av.VideoFrame(32, 32), 0.0)
+DETECTION_S = 0.1
+
+
+class Overload:
+    """Cameras that always want a look, before a detector that takes its time on a simulated clock."""
+
+    def __init__(self, monkeypatch, urgent_by_camera, looks):
+        self.now_s = 1.0
+        self.served = []
+        self._left = looks
+        self._stop = threading.Event()
+        for module in (scheduler, meters):
+            monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: self.now_s))
+        self.scheduler = scheduler.Scheduler(
+            self,
+            urgent_by_camera,
+            lambda camera: Look(0, urgent_by_camera[camera], (Region(size_px=32),)),
+            lambda camera, frame, _: self.served.append((camera, self.now_s - frame.time_s)),
+        )
+        self._offer()
+        self.scheduler.work(self._stop)
+
+    def detect(self, image):
+        for _ in range(4):
+            self.now_s += DETECTION_S / 4
+            self._offer()
+        self._left -= 1
+        if not self._left:
+            self._stop.set()
+        return Detections.from_pixels(np.zeros((0, 4)), np.zeros(0), None, 32, 32)
+
+    def _offer(self):
+        for camera in self.scheduler.slots:
+            self.scheduler.offer(camera, replace(FRAME, time_s=self.now_s))
+
+
+def test_overload_slows_every_camera_alike_and_each_gets_its_newest_frame(monkeypatch):
+    run = Overload(monkeypatch, dict.fromkeys("abcdefgh", False), looks=80)
+    assert set(Counter(camera for camera, _ in run.served).values()) == {10}
+    assert max(age_s for _, age_s in run.served) == pytest.approx(DETECTION_S)
+    assert all(slot.dropped for slot in run.scheduler.slots.values())
+    assert run.scheduler.is_overloaded(run.now_s)
+
+
+def test_an_urgent_camera_goes_first_but_starves_no_other(monkeypatch):
+    run = Overload(monkeypatch, dict.fromkeys("abcdefg", False) | {"door": True}, looks=120)
+    looks = Counter(camera for camera, _ in run.served)
+    assert run.served[0][0] == "door"
+    assert looks.pop("door") > 3 * max(looks.values())
+    assert min(looks[camera] for camera in "abcdefg") >= 8
+
+
+def test_one_camera_is_no_overload(monkeypatch):
+    run = Overload(monkeypatch, {"a": False}, looks=10)
+    assert not run.scheduler.is_overloaded(run.now_s)

@@ -1,0 +1,151 @@
+import signal
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from pipeline.config.loader import load_config
+from pipeline.daemon import scheduler
+from pipeline.daemon.service import Daemon, DaemonError
+from pipeline.detection import open_detector
+from pipeline.events import EVENT
+from tests.support.daemon import running_daemon, write_config
+from tests.support.media import street_video
+from tests.support.parts import CABINSIGHT, shared, wait_for
+from tests.support.rtsp import MediaMtx, silent_camera
+
+pytestmark = pytest.mark.usefixtures("weights")
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return street_video(tmp_path_factory.mktemp("media") / "street.mp4")
+
+
+def latest(subscriber, event_type):
+    return wait_for(lambda: subscriber.events(event_type))[-1]
+
+
+def seen_by(subscriber, camera):
+    return latest(subscriber, "occupancy")["cameras"][camera]["total"]
+
+
+def test_a_fall_is_raised_and_captioned_while_counts_go_on(tmp_path, broker, subscriber, video):
+    cameras = {
+        "front": {"source": str(video), "loop": True},
+        "rear": shared("footage/falls/gm-s1-fall-15.mp4"),
+    }
+    captioner = {"model": "HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "timeout_s": 240}
+    with running_daemon(write_config(tmp_path, broker.url, cameras, captioner=captioner)) as daemon:
+        [fall] = wait_for(lambda: subscriber.events("incident", kind="fall", phase="start"), 120)
+        [caption] = wait_for(lambda: subscriber.events("caption", incident_id=fall["incident_id"]), 240)
+        libraries = Path(f"/proc/{daemon.pid}/maps").read_text()
+    assert (fall["camera"], fall["severity"]) == ("rear", "critical")
+    assert (caption["trigger"], caption["error"]) == ("fall", None)
+    assert len(caption["text"].split()) >= 3
+    assert [count for count in subscriber.events("occupancy") if fall["seq"] < count["seq"] < caption["seq"]]
+    assert "libopenvino" in libraries
+    assert "libtorch" not in libraries
+    wait_for(lambda: subscriber.events("status", state="stopped"))
+    schema = EVENT.json_schema(mode="serialization")
+    for event_type in ("occupancy", "incident", "caption", "health", "status"):
+        jsonschema.validate(latest(subscriber, event_type), schema)
+
+
+def test_cameras_fail_and_return_each_on_its_own(tmp_path, broker, subscriber, video):
+    with MediaMtx(tmp_path) as server, silent_camera() as silent:
+        cameras = {name: server.publish(name, video) for name in ("steady", "flaky")}
+        cameras["silent"] = {"source": silent, "username": "viewer", "password": "s3cret/#"}
+        with running_daemon(write_config(tmp_path, broker.url, cameras)) as daemon:
+            wait_for(lambda: seen_by(subscriber, "steady") and seen_by(subscriber, "flaky"))
+            settled = len(subscriber.events("occupancy"))
+            for fault in (signal.SIGSTOP, signal.SIGKILL):
+                server.publishers["flaky"].send_signal(fault)
+                wait_for(lambda: seen_by(subscriber, "flaky") is None)
+                assert latest(subscriber, "occupancy")["quality"] == "degraded"
+                server.unplug("flaky")
+                server.publish("flaky", video)
+                wait_for(lambda: seen_by(subscriber, "flaky"))
+            wait_for(lambda: latest(subscriber, "health")["cameras"]["silent"]["state"] == "offline")
+            counts = subscriber.events("occupancy")[settled:]
+        assert daemon.returncode == 0
+    assert not [count["reasons"] for count in counts if (count["cameras"]["steady"]["total"] or 0) < 3]
+    assert all(count["cameras"]["silent"]["total"] is None for count in counts)
+    shown = (tmp_path / "daemon.log").read_bytes() + b"".join(m.payload for m in subscriber.messages)
+    assert b"s3cret" not in shown
+
+
+def test_systemd_hears_of_start_progress_and_stop(tmp_path, broker, subscriber):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, silent_camera() as silent:
+        systemd.bind(f"\0{tmp_path.name}-{broker.port}")
+        systemd.settimeout(120)
+        config = write_config(tmp_path, broker.url, {"cabin": silent})
+        with running_daemon(config, NOTIFY_SOCKET=f"@{tmp_path.name}-{broker.port}") as daemon:
+            assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+            count = latest(subscriber, "occupancy")
+            second = subprocess.run([*CABINSIGHT, "run", "--config", config], capture_output=True, text=True)
+        wait_for(lambda: systemd.recv(99) == b"STOPPING=1")
+    assert daemon.returncode == 0
+    assert (count["total"], count["quality"], count["status"]) == (None, "none", "NO_DATA_AVAILABLE")
+    assert second.returncode == 2
+    assert "Traceback" not in second.stderr
+
+
+class Faulty:
+    """The real detector, until a fault is set."""
+
+    def __init__(self, detector):
+        self.model, self.device, self.parallelism = detector.model, detector.device, 1
+        self._detector = detector
+        self.faults = []
+
+    def detect(self, image):
+        if self.faults:
+            self.faults.pop()()
+        return self._detector.detect(image)
+
+
+def lose_device():
+    raise RuntimeError("device lost")
+
+
+@pytest.fixture
+def faulty_daemon(tmp_path, broker, video):
+    config = load_config(
+        [write_config(tmp_path, broker.url, {"cabin": {"source": str(video), "loop": True}})]
+    )
+    detector = Faulty(open_detector(config.detector))
+    return Daemon(config, detector), detector
+
+
+def test_the_daemon_recovers_from_a_few_detector_failures(faulty_daemon, subscriber):
+    daemon, detector = faulty_daemon
+    detector.faults = [lose_device] * (scheduler.MAX_FAILURES - 1)
+    stop = threading.Event()
+    thread = threading.Thread(target=daemon.run, args=[stop])
+    thread.start()
+    try:
+        assert wait_for(lambda: seen_by(subscriber, "cabin")) >= 3
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_detector_that_keeps_failing_ends_the_daemon(faulty_daemon):
+    daemon, detector = faulty_daemon
+    detector.faults = [lose_device] * 1000
+    with pytest.raises(DaemonError, match="device lost"):
+        daemon.run(threading.Event())
+
+
+def test_a_detector_that_hangs_ends_the_daemon(faulty_daemon, monkeypatch):
+    daemon, detector = faulty_daemon
+    released = threading.Event()
+    detector.faults = [released.wait]
+    monkeypatch.setattr(scheduler, "HANG_S", 0.5)
+    with pytest.raises(DaemonError, match="not answered"):
+        daemon.run(threading.Event())
+    released.set()
