@@ -90,8 +90,10 @@ class _Passage:
         if side == self._side:
             self._furthest = max(self._furthest, abs(now.stance.depth))
         elif self._side == 0:
-            in_mid_step = now.time_s - self._left.time_s <= FOUND_IN_MID_STEP_S
-            crossing = self._cross(side, now, LEAST_TRAVEL_HALF_SEEN) if in_mid_step else None
+            if now.time_s - self._left.time_s <= FOUND_IN_MID_STEP_S:
+                crossing = self._cross(side, now, LEAST_TRAVEL_HALF_SEEN)
+                if crossing is None:
+                    return None
         else:
             self._arrived = self._arrived or now
             crossing = self._cross(side, now, LEAST_TRAVEL)
@@ -136,15 +138,8 @@ class Crossings:
         if self._camera.doors:
             self._walkers.glance(time_s, thumbnail)
 
-    urgent = False  # SHIM
-
-    def tick(self, now_s):  # SHIM
-        return []  # SHIM
-
-    def update(self, detections: Detections, time_s: float, shim=None) -> list[Crossing]:
+    def update(self, detections: Detections, time_s: float) -> list[Crossing]:
         """Take everyone found in a look, however faint."""
-        if shim:  # SHIM
-            return []  # SHIM
         walkers = self._walkers.update(detections, time_s) if self._camera.doors else []
         following = {walker.number for walker in walkers}
         crossings = [

@@ -16,6 +16,8 @@ class Rule:
     """How long the condition must hold before the incident starts."""
     hold_off_s: float
     """How long it must stay away before the incident ends. A return within this is the same incident."""
+    gap_s: float = 2.5
+    """A longer break restarts the wait for `after_s`. This outlasts the slowest look."""
     out_of_service: bool = True
     """Whether it is raised while the vehicle says that it is out of service."""
     resumes: bool = True
@@ -37,7 +39,7 @@ RULES: dict[IncidentKind, Rule] = {
     # The count swings while people change places at a stop.
     "overcrowding": Rule("warning", after_s=10, hold_off_s=30, out_of_service=False),
     # The last passengers need time to leave, and a sleeper is seen only now and then.
-    "left_on_board": Rule("critical", after_s=30, hold_off_s=30),
+    "left_on_board": Rule("critical", after_s=20, hold_off_s=30, gap_s=10),
     # The camera's own watch has already waited out tunnels and passing backs.
     "camera_blocked": Rule("warning", after_s=0, hold_off_s=5),
 }
@@ -46,7 +48,8 @@ RULES: dict[IncidentKind, Rule] = {
 def vehicle_conditions(
     config: Config, counts: Counts, signals: Signals, braking_mps2: float | None
 ) -> dict[IncidentKind, bool | None]:
-    """Which conditions of the whole vehicle hold. None where that depends on a count that is unknown."""
+    """Which conditions of the whole vehicle hold. None, for unknown, neither starts nor ends an incident."""
+    out_of_service = None if signals.in_service is None else not signals.in_service
     in_use = signals.in_service is not False
     must_sit = config.incidents.standing_while_moving and in_use and _is_moving(signals)
     seats, standing_places = config.vehicle.seats, config.vehicle.standing_places
@@ -55,7 +58,7 @@ def vehicle_conditions(
         "standing_while_moving": must_sit and _exceeds(counts.standing, 0),
         "harsh_braking": braking_mps2 is not None and braking_mps2 >= config.incidents.harsh_braking_mps2,
         "overcrowding": capacity is not None and in_use and _exceeds(counts.total, capacity),
-        "left_on_board": signals.in_service is False and _exceeds(counts.total, 0),
+        "left_on_board": _both(out_of_service, _exceeds(counts.total, 0)),
     }
 
 
@@ -66,6 +69,10 @@ def is_shut(door_open: bool | None, signals: Signals) -> bool:
 
 def _is_moving(signals: Signals) -> bool:
     return signals.speed_mps is not None and signals.speed_mps >= MOVING_MPS
+
+
+def _both(one: bool | None, other: bool | None) -> bool | None:
+    return False if one is False or other is False else one and other
 
 
 def _exceeds(count: int | None, limit: int) -> bool | None:

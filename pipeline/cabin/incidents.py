@@ -13,12 +13,10 @@ from pipeline.events.cabin import Counts, Incident, IncidentKind, Signals
 
 EndReason = Literal["cleared", "interrupted"]
 
-SAME_MOMENT_S = 2.0
+SAME_MOMENT_S = 3.0
 """Two cameras that report the same kind of trouble this close together are seeing one happening."""
 RESUME_WITHIN_S = 30.0
 """After a restart, cameras and signals get this long to show that an open incident still holds."""
-UNBROKEN_S = 2.5
-"""A longer gap than the slowest look restarts the wait before an incident is raised."""
 MOST_HAPPENINGS_OF_A_KIND = 32
 """Further people in the same trouble join the latest incident."""
 
@@ -69,7 +67,7 @@ class _Happening:
     def is_over(self, now_s: float) -> bool:
         if self.restored:
             return not self.rule.resumes or now_s - self.held_s > RESUME_WITHIN_S
-        return now_s - self.held_s > (self.rule.hold_off_s if self.incident_id else UNBROKEN_S)
+        return now_s - self.held_s > (self.rule.hold_off_s if self.incident_id else self.rule.gap_s)
 
     def event(self, counts: Counts, signals: Signals, end_reason: EndReason | None = None) -> Incident:
         assert self.incident_id

@@ -77,10 +77,10 @@ class SignalState:
         value = _value(self._latest.get("position"), now_s, retained=True)
         return value if isinstance(value, Location) else None
 
-    def door_open(self, door: str, now_s: float) -> bool | None:
+    def door_open(self, door: str, now_s: float, retained: bool = False) -> bool | None:
         """By the door's own signal, or without one by the signal for any door."""
         own, any_door = self._doors.get(door), self._latest.get("any_door")
-        own_open, any_open = _flag(own, now_s), _flag(any_door, now_s)
+        own_open, any_open = _flag(own, now_s, retained), _flag(any_door, now_s, retained)
         if own and any_door and any_open is False and any_door.time_s > own.time_s:
             return False  # Every door has been locked since, so this one's message was lost.
         return any_open if own_open is None else own_open
@@ -123,10 +123,9 @@ class SignalState:
         )
 
     def _any_door_open(self, now_s: float, retained: bool) -> bool | None:
-        any_open = _flag(self._latest.get("any_door"), now_s, retained)
-        if any_open is not None:
-            return any_open
-        each = {_flag(reading, now_s, retained) for reading in self._doors.values()}
+        each = {self.door_open(door, now_s, retained) for door in self._doors}
+        if (any_open := _flag(self._latest.get("any_door"), now_s, retained)) is not None:
+            each.add(any_open)
         return True if True in each else False if each == {False} else None
 
 
@@ -134,6 +133,6 @@ def _value(reading: Reading | None, now_s: float, retained: bool) -> Value:
     return reading.at(now_s) if reading and (retained or not reading.retained) else None
 
 
-def _flag(reading: Reading | None, now_s: float, retained: bool = False) -> bool | None:
+def _flag(reading: Reading | None, now_s: float, retained: bool) -> bool | None:
     value = _value(reading, now_s, retained)
     return value if isinstance(value, bool) else None

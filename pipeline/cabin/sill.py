@@ -11,7 +11,11 @@ from pipeline.config.cameras import DoorZone
 ROOM_FOR_FEET = 0.12
 """Body sizes needed below a sill. Feet that leave by the bottom edge seem to stop at it."""
 ROOM_FOR_A_BODY = 0.5
-"""Body sizes needed between a sill and any other edge, where the detector loses people before they pass."""
+"""Body sizes needed beside a sill, since the detector loses people who are mostly out of the picture."""
+ROOM_FOR_LEGS = 1.3
+"""Body sizes needed above a sill, where the feet are the last to leave the picture."""
+MOST_ROOM = 0.3
+"""In picture heights. A sill this far from the edge stays where it was drawn, however near people come."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,11 @@ class Sill:
         spot = (corner + opposite) / 2
         if not self._overhead:
             spot[1] = opposite[1]
-        lacking = [max(0.0, needed - room / size) for room, needed in (self._outside, self._inside)]
+        lacking = [
+            max(0.0, min(needed * size, MOST_ROOM) - room) for room, needed in (self._outside, self._inside)
+        ]
         offset = spot - self._middle
-        depth = offset @ self._inward / size - lacking[0] + lacking[1]
+        depth = (offset @ self._inward - lacking[0] + lacking[1]) / size
         # A sill seen end-on is short in the picture, but the door is still wider than a person.
         along = offset @ self._direction / max(self._half_length, size / 3)
         return Stance(float(depth), float(along), size)
@@ -64,5 +70,6 @@ class Sill:
         edge = np.where(direction > 0, self._scale, 0)
         distances = np.full(2, np.inf)
         np.divide(edge - self._middle, direction, out=distances, where=direction != 0)
-        by_the_bottom = distances.argmin() == 1 and direction[1] > 0 and not self._overhead
-        return float(distances.min()), ROOM_FOR_FEET if by_the_bottom else ROOM_FOR_A_BODY
+        if self._overhead or distances.argmin() == 0:
+            return float(distances.min()), ROOM_FOR_A_BODY
+        return float(distances.min()), ROOM_FOR_FEET if direction[1] > 0 else ROOM_FOR_LEGS

@@ -23,15 +23,16 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
-    from pipeline.config.loader import load_config
     from pipeline.detection import open_detector
-    from pipeline.evaluation.runner import score_files
+    from pipeline.evaluation.runner import load_settings, score_files
     from pipeline.evaluation.summary import summarise
     from pipeline.evaluation.tables import tables
     from pipeline.evaluation.truth import read_truth
+    from pipeline.logs import start_logging
 
+    start_logging()
     truths = read_truth(folder, only or ())
-    detector = open_detector(load_config(config or []).detector)
+    detector = open_detector(load_settings(config or []).detector)
     progress = Console(stderr=True)
     scores = track(
         score_files(folder, truths, detector, config or ()),

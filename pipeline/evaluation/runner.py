@@ -5,7 +5,7 @@ from pathlib import Path
 
 from detectors.types import Detector, Person
 from pipeline.analysis import analyse
-from pipeline.config.cameras import Camera
+from pipeline.analysis.job import for_camera
 from pipeline.config.loader import load_config
 from pipeline.config.root import Config
 from pipeline.errors import InputError
@@ -31,17 +31,22 @@ def score_files(
         yield name, score_file(truth, events, people)
 
 
+def load_settings(paths: Sequence[Path]) -> Config:
+    return load_config(paths, live=False, captions=False)
+
+
 def _config_for(folder: Path, name: str, truth: Truth, settings: Sequence[Path]) -> Config:
     """`settings` override the file's own configuration, except for the camera that its labels belong to."""
     own = [locate(folder, truth.config)] if truth.config else []
-    config = load_config([*own, *settings])
-    cameras = (load_config(own).cameras if own and settings else ()) or config.cameras or (Camera(),)
-    camera = next((camera for camera in cameras if truth.camera in (None, camera.name)), None)
-    if camera is None:
-        known = ", ".join(camera.name for camera in cameras)
-        raise InputError(f"{name} is labelled for camera {truth.camera}, but its configuration has {known}")
-    if truth.boardings is not None and not camera.doors:
+    config = load_settings([*own, *settings])
+    if settings and (cameras := load_settings(own).cameras):
+        config = config.model_copy(update={"cameras": cameras})
+    try:
+        config = for_camera(config, truth.camera)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if truth.boardings is not None and not config.cameras[0].doors:
         raise InputError(f'{name} has boardings, but no door: give it a "config" whose camera has `doors`')
     if truth.people is not None and not is_picture(locate(folder, name)):
         raise InputError(f'{name} is not a picture, so "people" can\'t be scored on it')
-    return config.model_copy(update={"cameras": (camera,)})
+    return config

@@ -31,6 +31,8 @@ MAX_MESSAGES_PER_S = 200
 COMPLAIN_EVERY_S = 600.0
 """A broken sensor repeats itself, and the log should not."""
 LONGEST_DOOR_NAME = 64
+LATEST_TIME_S = 7 * 24 * 3600
+"""No recording is longer."""
 
 Source = DoorSource | ServiceSource | SpeedSource | PositionSource
 
@@ -123,6 +125,8 @@ class _Line(BaseModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
+        if self.time_s > LATEST_TIME_S:
+            raise ValueError("time_s should be seconds from the recording's first frame, not a clock time")
         if (self.topic is None) == ("payload" in self.model_fields_set):
             raise ValueError("topic and payload go together")
         if self.door is not None and "doors_open" not in self.model_fields_set:

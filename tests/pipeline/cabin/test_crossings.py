@@ -1,0 +1,149 @@
+"""Textured figures walk over a drawn floor, so the optical flow is real and the boxes are known."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detectors.types import Detections
+from pipeline.cabin.crossings import Crossings
+from pipeline.cabin.doors import Doors
+from pipeline.cabin.signals import SignalState
+from pipeline.config.cameras import Camera
+
+ROWS, COLUMNS = 72, 96
+WIDTH, HEIGHT = 0.2, 0.45
+DOOR = {"name": "rear", "sill": [[0.3, 0.6], [0.7, 0.6]], "inside": [0.5, 0.9]}
+STREET, STEP, CABIN = (0.5, 0.35), (0.5, 0.6), (0.5, 0.95)
+
+
+def texture(seed):
+    coarse = np.random.default_rng(seed).integers(0, 255, (ROWS // 4, COLUMNS // 4), np.uint8)
+    return cv2.resize(coarse, (COLUMNS, ROWS), interpolation=cv2.INTER_CUBIC)
+
+
+def walk(route, legs_hidden=(0, 0), missed=(0, 0)):
+    """A figure whose feet follow `{time_s: (x, y)}`. It gives its true box and its detected one."""
+
+    def at(time_s):
+        if not min(route) <= time_s <= max(route):
+            return None, None
+        x, y = (np.interp(time_s, list(route), axis) for axis in zip(*route.values(), strict=True))
+        box = np.array([x - WIDTH / 2, y - HEIGHT, x + WIDTH / 2, y])
+        found = np.clip(box - [0, 0, 0, 0.2 * (legs_hidden[0] <= time_s < legs_hidden[1])], 0, 1)
+        visible = np.prod(found[2:] - found[:2]) >= WIDTH * HEIGHT / 3
+        return box, found if visible and not missed[0] <= time_s < missed[1] else None
+
+    return at
+
+
+def detections(boxes):
+    count = len(boxes)
+    boxes = np.array(boxes, np.float32).reshape(-1, 4)
+    return Detections(boxes, np.full(count, 0.6, np.float32), np.zeros((count, 17, 3), np.float32), 4 / 3)
+
+
+def scene(figures, time_s):
+    picture, boxes = texture(0), []
+    for seed, figure in enumerate(figures, start=1):
+        box, found = figure(time_s)
+        if box is not None:
+            body = texture(seed)[: round(HEIGHT * ROWS), : round(WIDTH * COLUMNS)]
+            place = np.array([[1, 0, box[0] * COLUMNS], [0, 1, box[1] * ROWS]])
+            cv2.warpAffine(body, place, (COLUMNS, ROWS), picture, borderMode=cv2.BORDER_TRANSPARENT)
+        boxes += [] if found is None else [found]
+    return picture, detections(boxes)
+
+
+def watch(*figures, duration_s=6, every=1, lag=0, door=DOOR, view="angled"):
+    """Boardings, alightings and the times of obstruction. Looks answer `lag` glances after their frame."""
+    counter = Crossings(Camera(role="door", view=view, doors=[door]))
+    scenes = [scene(figures, step / 10) for step in range(duration_s * 10)]
+    crossings, obstructed_s = [], []
+    for step, (picture, _) in enumerate(scenes):
+        counter.glance(step / 10, picture)
+        if (looked := step - lag) >= 0 and looked % every == 0:
+            crossings += counter.update(scenes[looked][1], looked / 10)
+            obstructed_s += [looked / 10 for _ in counter.findings]
+    cycles = Doors([], {}).finish(duration_s, crossings + counter.finish(), SignalState())
+    return sum(c.boardings for c in cycles), sum(c.alightings for c in cycles), obstructed_s
+
+
+SWAYING = {2 + n / 2: (0.5, 0.6 + 0.06 * (-1) ** n) for n in range(5)}
+CASES = {
+    "boards": ([walk({0: STREET, 2: CABIN})], (1, 0)),
+    "alights": ([walk({0: CABIN, 2: STREET})], (0, 1)),
+    "a queue": ([walk({start_s: STREET, start_s + 2: CABIN}) for start_s in (2, 1, 0)], (3, 0)),
+    "two abreast, passing each other": (
+        [walk({0: (0.38, 0.35), 2: (0.38, 0.95)}), walk({0: (0.62, 0.95), 2: (0.62, 0.35)})],
+        (1, 1),
+    ),
+    "sways on the step, then boards": ([walk({0: STREET, **SWAYING, 5.5: CABIN})], (1, 0)),
+    "sways on the step, then leaves": ([walk({0: STREET, **SWAYING, 5.5: STREET})], (0, 0)),
+    "boards, asks the driver and alights": ([walk({0: STREET, 2: CABIN, 3: CABIN, 5: STREET})], (1, 1)),
+    "stands inside while the legs are hidden": ([walk({0: (0.5, 0.72), 6: (0.5, 0.72)}, (2, 4))], (0, 0)),
+    "passes on the pavement": ([walk({0: (0.1, 0.45), 3: (0.9, 0.45)})], (0, 0)),
+    "walks beside the door": ([walk({0: (0.9, 0.35), 2: (0.9, 0.95)})], (0, 0)),
+    "is missed on the sill": ([walk({0: STREET, 2: CABIN}, missed=(0.5, 1.1))], (1, 0)),
+    "comes out of the backlight on the sill": ([walk({0: STREET, 2: CABIN}, missed=(0, 0.8))], (1, 0)),
+    "vanishes into the backlight on the sill": ([walk({0: CABIN, 2: STREET}, missed=(1.1, 9))], (0, 1)),
+}
+
+
+@pytest.mark.parametrize(("figures", "expected"), CASES.values(), ids=CASES)
+def test_counts(figures, expected):
+    assert watch(*figures)[:2] == expected
+
+
+@pytest.mark.parametrize(("every", "lag"), [(1, 3), (3, 0), (4, 2)])
+def test_late_and_rare_looks_count_the_same(every, lag):
+    assert watch(walk({0: STREET, 2: CABIN, 3: CABIN, 5: STREET}), every=every, lag=lag)[:2] == (1, 1)
+
+
+@pytest.mark.parametrize("view", ["angled", "overhead"])
+@pytest.mark.parametrize(
+    ("sill", "outside", "inside"),
+    [
+        pytest.param([[0.3, 1], [0.7, 1]], (0.5, 1.5), (0.5, 0.6), id="bottom"),
+        pytest.param([[0.3, 0], [0.7, 0]], (0.5, 0), (0.5, 0.8), id="top"),
+        pytest.param([[0, 0.3], [0, 0.9]], (-0.1, 0.7), (0.5, 0.7), id="left"),
+        pytest.param([[0.98, 0.3], [0.98, 0.9]], (1.1, 0.7), (0.5, 0.7), id="right"),
+    ],
+)
+def test_a_sill_at_the_very_edge_of_the_picture(sill, outside, inside, view):
+    door = {"name": "rear", "sill": sill, "inside": [0.5, 0.5]}
+    there_and_back = walk({0: outside, 2: inside, 2.5: inside, 4.5: outside})
+
+    assert watch(there_and_back, door=door, view=view)[:2] == (1, 1)
+
+
+def test_from_overhead_the_centre_decides():
+    stops_short = walk({0: STREET, 2: (0.5, 0.72), 6: (0.5, 0.72)})
+
+    assert [watch(stops_short, view=view)[0] for view in ("angled", "overhead")] == [1, 0]
+
+
+@pytest.mark.parametrize("every", [1, 19])
+def test_one_person_who_stays_on_the_sill_obstructs_it(every):
+    *_, obstructed_s = watch(walk({0: STEP, 11: STEP}), duration_s=11, every=every)
+
+    assert 8 <= obstructed_s[0] < 10
+
+
+def test_a_long_queue_obstructs_nothing():
+    queue = [walk({start_s: STREET, start_s + 2: CABIN}) for start_s in range(9, -1, -1)]
+
+    assert watch(*queue, duration_s=12) == (10, 0, [])
+
+
+CORNER = st.floats(-0.5, 1.5, width=32) | st.just(float("nan"))
+
+
+@given(st.lists(st.lists(st.tuples(CORNER, CORNER, CORNER, CORNER), max_size=3), max_size=10))
+def test_no_boxes_can_cross_a_picture_in_which_nothing_moves(looks):
+    counter = Crossings(Camera(doors=[DOOR]))
+    for step, boxes in enumerate(looks):
+        counter.glance(step / 10, texture(0))
+        assert counter.update(detections(boxes), step / 10) == []
+    assert counter.finish() == []
