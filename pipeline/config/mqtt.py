@@ -1,17 +1,30 @@
 """The brokers, the outbox and the transit formats."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import SplitResult, urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from pipeline.config.base import Section
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 
-# Waltti's brokers give `.`, `/`, `+` and `#` meanings of their own.
-WalttiId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not (re.fullmatch(pattern, text) and text.isprintable()):
+            raise ValueError(rule)
+        return text
+
+    return AfterValidator(check)
+
+
+_VERSION_AS_TEXT = BeforeValidator(lambda written: str(written).removesuffix(".0"))
+TopicPrefix = Annotated[str, _matching(r"[^+#]{0,199}[^+#/]", "must be a topic without + or # or a final /")]
+# Waltti's brokers give `.` a meaning of its own, as MQTT does `/`, `+` and `#`.
+WalttiId = Annotated[str, _matching(r"[A-Za-z0-9_-]{1,64}", "may hold only letters, digits, - and _")]
 
 
 class MqttSettings(Section):
@@ -22,7 +35,7 @@ class MqttSettings(Section):
     """Taken literally. Overrides the one in `url`."""
     password: SecretStr | None = None
     """Taken literally. Overrides the one in `url`."""
-    protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
+    protocol: Annotated[Literal["5", "3.1.1"], _VERSION_AS_TEXT] = "5"
     """The MQTT version. Under 3.1.1 a broker can't say that it refused an event, so keep 5 if you can."""
     ca_file: Path | None = None
     """The PEM certificates that the broker's must be signed by. Without it, the system's."""
@@ -74,14 +87,14 @@ class OutboxSettings(Section):
 
 
 class RuterSettings(Section):
-    topic: str = Field(default="sensors/apc", pattern=r"^[^/+#$\x00-\x1f]+(/[^/+#\x00-\x1f]+)*$")
+    topic: TopicPrefix = "sensors/apc"
     """The door's name is added to it. Counts go to `local_mqtt`, or to `mqtt` if there is none."""
 
 
 class WalttiBroker(MqttSettings):
     url: SecretStr
     """Waltti's broker, as `mqtts://host`."""
-    protocol: Annotated[Literal["3.1.1"], BeforeValidator(str)] = "3.1.1"
+    protocol: Annotated[Literal["3.1.1"], _VERSION_AS_TEXT] = "3.1.1"
     """Waltti accepts no other."""
 
 

@@ -1,5 +1,6 @@
 """Event bodies, and a running `Delivery` to send them through."""
 
+import json
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -10,7 +11,10 @@ from pipeline.events.caption import Caption, CaptionerHealth, Window
 from pipeline.events.delivery import BrokerHealth, OutboxHealth
 from pipeline.events.health import DetectorHealth, Health, Versions
 from pipeline.outputs.delivery import Delivery
+from pipeline.outputs.messages import Destination, Rank
 from pipeline.stamps import Stamper
+from tests.support.broker import Subscriber
+from tests.support.parts import wait_for
 
 VEHICLE = {"id": "bus-42", "fleet": "city"}
 TOPIC = "cabinsight/v1/city/bus-42"
@@ -96,3 +100,29 @@ def delivering(state_dir, url, mqtt=None, **sections):
         yield delivery
     finally:
         delivery.stop()
+
+
+def drained(delivery, subscriber):
+    """Wait until the outbox is empty and the subscriber has had all that was in it."""
+    marker = occupancy()
+    delivery.publish(marker)
+    wait_for(lambda: subscriber.events("occupancy", id=str(marker.id)))
+    wait_for(lambda: delivery.outbox_health().depth == 0)
+    last = health()
+    delivery.publish(last)
+    wait_for(lambda: subscriber.events("health", id=str(last.id)))
+
+
+def retained(port):
+    """What a new subscriber is told, by the last level of the topic."""
+    with Subscriber(port) as late:
+        late.client.publish("end", qos=1)
+        wait_for(lambda: any(message.topic == "end" for message in late.messages))
+    return {message.topic.split("/")[-1]: message.payload for message in late.messages if message.retain}
+
+
+def waiting(outbox):
+    """The events that the depot is still owed, oldest first."""
+    messages = [message for rank in Rank for message in outbox.page(Destination.DEPOT, rank, 0, 100_000)]
+    messages.sort(key=lambda message: message.position)
+    return [json.loads(message.payload) for message in messages if outbox.is_waiting(message)]

@@ -130,4 +130,4 @@ class Connection:
             self._listener.subscription_refused(topic, str(reasons[0]))
 
     def _on_message(self, _client: Client, _data: None, message: MQTTMessage) -> None:
-        self._listener.received(message.topic, message.payload, bool(message.retain))
+        self._listener.received(message.topic, bytes(message.payload), bool(message.retain))

@@ -79,6 +79,8 @@ class Endpoint:
             return f"TLS with {self.name} failed ({error.reason}). Check the port, and `cert_file`."
         if isinstance(error, WebsocketConnectionError):
             return f"{self.name} did not accept a WebSocket. Check the port and the path in `url`."
+        if isinstance(error, ConnectionResetError | BrokenPipeError):
+            return self.explain_silence()
         return f"{self.name} can't be reached ({error.strerror or error}). Check the network and `url`."
 
     def explain_refusal(self, reason: ReasonCode) -> str:

@@ -19,7 +19,6 @@ logger = logging.getLogger(__name__)
 FIRST_RECONNECT_S = 0.25
 LAST_RECONNECT_S = 4.0  # An alert raised in a dead zone waits up to this long once the signal is back.
 STEADY_S = 10  # A connection that ends sooner, as when two vehicles share an id, doesn't reset the wait.
-REPEAT_LOG_S = 600
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,6 @@ class Link:
         self._connection: Connection | None = None
         self._error: str | None = None
         self._refused_subscriptions: list[str] = []
-        self._logged_s: dict[str, float] = {}
         self._stopping, self._abandoned = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
 
@@ -80,16 +78,6 @@ class Link:
     def warnings(self) -> list[str]:
         return [*self._refused_subscriptions, *self._inbound.complaints(time.monotonic())]
 
-    def log_once(self, level: int, text: str) -> None:
-        now_s = time.monotonic()
-        with self._lock:
-            self._logged_s = {
-                old: at_s for old, at_s in self._logged_s.items() if now_s - at_s < REPEAT_LOG_S
-            }
-            if text not in self._logged_s:
-                self._logged_s[text] = now_s
-                logger.log(level, "%s", text)
-
     def opened(self, connection: Connection) -> None:
         with self._lock:
             self._connection, self._error, self._refused_subscriptions = connection, None, []
@@ -97,12 +85,10 @@ class Link:
                 connection.subscribe(topic)
         greeting = self._greeting
         self._post(lambda: self.route.open(connection, greeting))
-        self.log_once(logging.INFO, f"Connected to {self._endpoint.name}.")
+        logger.info("Connected to %s.", self._endpoint.name)
 
     def answered(self, packet_id: int, refusal: str | None) -> None:
         self._post(lambda: self.route.answered(packet_id, refusal, time.monotonic()))
-        if refusal:
-            self.log_once(logging.WARNING, f"{self._endpoint.name} refuses messages ({refusal}).")
 
     def received(self, topic: str, payload: bytes, retained: bool) -> None:
         self._inbound.deliver(topic, payload, retained, time.monotonic())
@@ -110,7 +96,7 @@ class Link:
     def subscription_refused(self, topic: str, reason: str) -> None:
         text = f"{self._endpoint.name} refused the subscription to {topic} ({reason}). Check its ACL."
         self._refused_subscriptions.append(text)
-        self.log_once(logging.WARNING, text)
+        logger.warning("%s", text)
 
     def _run(self) -> None:
         wait_s = FIRST_RECONNECT_S
@@ -120,11 +106,11 @@ class Link:
             connection = Connection(self._endpoint, client, self, will)
             started_s = time.monotonic()
             error = connection.run(self._abandoned.is_set)
+            if error != self._error and not self._stopping.is_set():
+                logger.warning("%s", error)
             with self._lock:
                 self._connection, self._error = None, error
             self._post(lambda: self.route.closed(time.monotonic()))
-            if not self._stopping.is_set():
-                self.log_once(logging.WARNING, error)
             if connection.was_open and time.monotonic() - started_s >= STEADY_S:
                 wait_s = FIRST_RECONNECT_S
             self._stopping.wait(wait_s * random.uniform(0.5, 1))  # A fleet must not come back all at once.

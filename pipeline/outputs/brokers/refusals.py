@@ -4,9 +4,12 @@ Brokers refuse by topic (an ACL) or by size, so one refusal speaks for every mes
 large. Those stay in the outbox and are skipped until the next retry.
 """
 
+import logging
 import math
 
 from pipeline.outputs.messages import Message
+
+logger = logging.getLogger(__name__)
 
 FIRST_RETRY_S = 2.0  # A broker that is over its quota recovers quickly.
 LAST_RETRY_S = 60.0  # An ACL takes a person to mend, and each retry costs mobile data.
@@ -22,9 +25,9 @@ class Refusals:
 
     @property
     def error(self) -> str | None:
-        if self._latest is None:
+        if (latest := self._latest) is None:  # Read once: other threads ask too.
             return None
-        message, reason = self._latest
+        message, reason = latest
         return (
             f"The broker refused {len(message.payload)} bytes on {message.topic} ({reason}). "
             "Check its ACL and its size limit."
@@ -34,7 +37,9 @@ class Refusals:
         """A `fatal` refusal is one that cost the connection."""
         size = len(message.payload)
         self._smallest_bytes[message.topic] = min(size, self._smallest_bytes.get(message.topic, size))
-        self._latest = (message, reason)
+        first, self._latest = self._latest is None, (message, reason)
+        if first:
+            logger.warning("%s", self.error)
         if fatal:
             self._fatal.add(message.topic)
         if self.retry_s == math.inf:

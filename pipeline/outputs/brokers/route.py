@@ -33,6 +33,7 @@ class Route:
         self._page: deque[Message] = deque()
         self._unread: dict[Rank, int] = {}  # For each rank with a backlog, the last position read.
         self._single_file = 0
+        self._recoveries = outbox.recoveries
         self._leaving = False
 
     @property
@@ -54,7 +55,7 @@ class Route:
         self.connection = connection
         self._present[greeting.topic] = greeting
         for message in self._outbox.newest(self._destination, Rank.INCIDENT, NEWEST_INCIDENTS):
-            if self._is_due(message):
+            if self._is_due(message) and not self.refusals.expects(message):
                 self._add_news(message)
         for message in self._present.values():
             self._add_news(message)
@@ -99,7 +100,8 @@ class Route:
             return False
         if any(now_s - sent_s > ANSWER_TIMEOUT_S for _, sent_s in self._in_flight.values()):
             connection.give_up()
-        if now_s >= self.refusals.retry_s and not self._leaving:
+        recovered = self._recoveries != self._outbox.recoveries
+        if (recovered or now_s >= self.refusals.retry_s) and not self._leaving:
             self._retry()
         if not self._page:
             self._read_page()
@@ -119,7 +121,8 @@ class Route:
         while self._news:
             *_, message = heapq.heappop(self._news)
             self._taken.discard(message.position)
-            if not self.refusals.expects_fatal(message):
+            # A hang-up may have been the network's doing, so a new alert is always worth a try.
+            if message.rank == Rank.INCIDENT or not self.refusals.expects_fatal(message):
                 return message
         while self._page:
             message = self._page.popleft()
@@ -151,3 +154,4 @@ class Route:
     def _rewind(self) -> None:
         self._page.clear()
         self._unread = dict.fromkeys(Rank, 0)
+        self._recoveries = self._outbox.recoveries

@@ -65,7 +65,7 @@ def set_aside(path: Path) -> Path:
 
 
 def salvage_ledger(path: Path) -> Ledger | None:
-    with suppress(sqlite3.Error), closing(Store.damaged(path)) as store:
+    with suppress(sqlite3.Error, UnicodeDecodeError), closing(Store.damaged(path)) as store:
         return store.ledger()
     return None
 
@@ -73,6 +73,6 @@ def salvage_ledger(path: Path) -> Ledger | None:
 def salvage_messages(path: Path) -> Iterator[Message]:
     """Read from each end up to the damage."""
     for backwards in (False, True):
-        with suppress(sqlite3.Error), closing(Store.damaged(path)) as store:
+        with suppress(sqlite3.Error, UnicodeDecodeError), closing(Store.damaged(path)) as store:
             yield from store.everything(backwards)
             return

@@ -38,6 +38,8 @@ class Outbox:
         self._path = config.state_dir / FILE_NAME
         self._owner = f"{config.vehicle.fleet}/{config.vehicle.id}"
         self._now_s = self._written_s = now_s
+        self.recoveries = 0
+        """Rises when the disk is taken into use again, which may bring messages to light."""
         self._accepted: set[int] = set()
         self._disk: Store | None = None
         self._spare: Store | None = None
@@ -145,7 +147,7 @@ class Outbox:
         except sqlite3.Error as error:
             self._close_disk()
             self._leave_disk(error)
-            return self._read(query)
+            return []
         return sorted(found, key=lambda message: message.position or 0)
 
     def _leave_disk(self, error: sqlite3.Error) -> None:
@@ -153,10 +155,11 @@ class Outbox:
         self.ledger.start_stream()
         self._spare = self._spare or Store.in_memory()
         self._fault = f"The outbox can't be written ({error}), so a restart would lose the unsent events."
-        logger.error("%s: %s", self._path, self._fault)
         self._written_s = self._now_s
         if is_damage(error):
             self._return_to_disk(damaged=True)
+        if self._fault:
+            logger.error("%s Check the space and permissions of %s.", self._fault, self._path)
 
     def _return_to_disk(self, damaged: bool = False) -> None:
         self._written_s = self._now_s
@@ -179,7 +182,8 @@ class Outbox:
         else:
             self._spare.close()
             self._spare = self._fault = None
-            logger.info("The outbox is on disk again.")
+            self.recoveries += 1
+            logger.info("The outbox is on disk again, as stream %s.", self.ledger.stream_id)
 
     def _note(self, notice: str) -> None:
         if notice != self._notice[0] or self._now_s - self._notice[1] >= NOTICE_S:

@@ -1,15 +1,18 @@
 """The outbox's SQLite format."""
 
 import sqlite3
+import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pipeline.errors import InputError
 from pipeline.outputs.messages import Destination, Message, Rank
 from pipeline.outputs.outbox.ledger import Ledger
 
 FORMAT_VERSION = 1
+PLAUSIBLE_VERSIONS = range(2**16)  # Any other number is damage, and must not stop the daemon.
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE ledger (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL);
@@ -18,13 +21,14 @@ CREATE TABLE messages (
     destination TEXT NOT NULL,
     rank INTEGER NOT NULL,
     topic TEXT NOT NULL,
-    payload BLOB NOT NULL
+    payload BLOB NOT NULL,
+    checksum INTEGER NOT NULL  -- CRC-32 of topic and payload: SQLite checks only its own structure
 );
 CREATE INDEX messages_by_rank ON messages (rank, position);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-COLUMNS = "destination, rank, topic, payload, position"
+COLUMNS = "destination, rank, topic, payload, position, checksum"
 ERASE = "DELETE FROM messages WHERE position = ?"
 MAX_LOG_BYTES = 4_200_000  # SQLite's log is about this long at a checkpoint, unless a burst stretched it.
 LOCK_TIMEOUT_S = 0.2  # Only a person's `sqlite3` shell can hold the lock, and an alert won't wait for that.
@@ -39,6 +43,27 @@ def is_damage(error: Exception) -> bool:
     # Our statements are fixed, so SQLITE_ERROR means that a table or a column is gone.
     damage_codes = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
     return isinstance(error, DamageError) or code in damage_codes
+
+
+def _row(message: Message) -> tuple[object, ...]:
+    checksum = zlib.crc32(message.topic.encode() + message.payload)
+    return message.destination, message.rank, message.topic, message.payload, message.position, checksum
+
+
+def _message(row: tuple[Any, ...]) -> Message | None:
+    """None if the row is not as it was written."""
+    with suppress(AttributeError, TypeError, ValueError):
+        message = Message(Destination(row[0]), Rank(row[1]), *row[2:5])
+        if _row(message) == row:
+            return message
+    return None
+
+
+def _all_intact(messages: Iterable[Message | None]) -> list[Message]:
+    found = list(messages)
+    if None in found:
+        raise DamageError("a message is not as it was written")
+    return list(filter(None, found))
 
 
 class Store:
@@ -68,13 +93,17 @@ class Store:
         store = cls(f"{path.absolute().as_uri()}?{access}")
         try:
             store._prepare(path, writable=access == "mode=rwc")
-        except BaseException:
+        except BaseException as error:
             store.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's own message quoted the garbage.
+                raise DamageError("its schema is unreadable") from error
             raise
         return store
 
     def _prepare(self, path: Path, writable: bool) -> None:
         version = self._value("PRAGMA user_version")
+        if version not in PLAUSIBLE_VERSIONS:
+            raise DamageError("its format number is unreadable")
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format {version}, and this cabinsight reads format {FORMAT_VERSION}. "
@@ -103,10 +132,9 @@ class Store:
         self, ledger: Ledger, added: Iterable[Message], erased: Collection[int], oldest: int, max_bytes: int
     ) -> int:
         """Do it all in one transaction. Return how many messages were dropped for their age or for room."""
-        rows = ((each.destination, each.rank, each.topic, each.payload, each.position) for each in added)
         with self._database as database:
-            insert = f"INSERT OR IGNORE INTO messages ({COLUMNS}) VALUES (?, ?, ?, ?, ?)"
-            count = self.count + database.executemany(insert, rows).rowcount
+            insert = f"INSERT OR IGNORE INTO messages ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
+            count = self.count + database.executemany(insert, map(_row, added)).rowcount
             count -= database.executemany(ERASE, zip(erased)).rowcount
             dropped = database.execute("DELETE FROM messages WHERE position < ?", [oldest]).rowcount
             while dropped < count and self._used_bytes() > max_bytes:
@@ -130,27 +158,21 @@ class Store:
     def page(self, destination: Destination, rank: Rank, after: int, limit: int) -> list[Message]:
         """The oldest messages after a position."""
         query = "WHERE destination = ? AND rank = ? AND position > ? ORDER BY position LIMIT ?"
-        return list(self._select(query, destination, rank, after, limit))
+        return _all_intact(self._select(query, destination, rank, after, limit))
 
     def newest(self, destination: Destination, rank: Rank, limit: int) -> list[Message]:
         query = "WHERE destination = ? AND rank = ? ORDER BY position DESC LIMIT ?"
-        return list(self._select(query, destination, rank, limit))
+        return _all_intact(self._select(query, destination, rank, limit))
 
     def everything(self, backwards: bool = False) -> Iterator[Message]:
-        return self._select("ORDER BY position DESC" if backwards else "ORDER BY position")
+        """Passes over messages that are not intact."""
+        return filter(None, self._select("ORDER BY position DESC" if backwards else "ORDER BY position"))
 
     def close(self) -> None:
         self._database.close()
 
-    def _select(self, query: str, *values: object) -> Iterator[Message]:
-        rows = self._database.execute(f"SELECT {COLUMNS} FROM messages {query}", values)
-        for destination, rank, topic, payload, position in rows:
-            if not (isinstance(topic, str) and isinstance(payload, bytes)):
-                raise DamageError("a message is unreadable")
-            try:
-                yield Message(Destination(destination), Rank(rank), topic, payload, position)
-            except ValueError as error:
-                raise DamageError("a message is unreadable") from error
+    def _select(self, query: str, *values: object) -> Iterator[Message | None]:
+        return map(_message, self._database.execute(f"SELECT {COLUMNS} FROM messages {query}", values))
 
     def _used_bytes(self) -> int:
         pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")

@@ -1,0 +1,208 @@
+"""Passwords, TLS and WebSockets, and the depot configuration in deploy/mosquitto."""
+
+import getpass
+import logging
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import quote
+
+import pytest
+
+from pipeline.config.mqtt import MqttSettings
+from pipeline.errors import InputError
+from pipeline.outputs.brokers.probe import probe
+from pipeline.outputs.outbox.outbox import Outbox
+from tests.support.broker import Mosquitto, Subscriber
+from tests.support.events import TOPIC, configured, delivering, door, drained, incident
+from tests.support.parts import ROOT, free_port, program, wait_for
+
+PASSWORD = "p@ss:/#?%[] %40w"
+
+
+@pytest.fixture(scope="module")
+def etc(tmp_path_factory):
+    """The depot's /etc/mosquitto."""
+    folder = tmp_path_factory.mktemp("etc")
+    (folder / "certs").mkdir()
+
+    def certify(name, *options):
+        command = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
+        files = f"-keyout {name}.key -out {name}.pem"
+        arguments = [*command.split(), *files.split(), *options]
+        subprocess.run(
+            [program("openssl"), *arguments], cwd=folder / "certs", check=True, capture_output=True
+        )
+
+    signed = ["-CA", "vehicles-ca.pem", "-CAkey", "vehicles-ca.key"]
+    certify("vehicles-ca", "-addext", "keyUsage=keyCertSign")
+    certify("broker", *signed, "-addext", "subjectAltName=IP:127.0.0.1")
+    certify("bus-42", *signed)
+    certify("stranger")
+    locking = "pkey -in bus-42.key -out locked.key -aes128 -passout pass:secret"
+    subprocess.run([program("openssl"), *locking.split()], cwd=folder / "certs", check=True)
+
+    passwords = folder / "cabinsight.passwords"
+    passwords.touch(0o600)
+    for user in ("bus-42", "bus-43", "first.last", "fleet", "control"):
+        subprocess.run([program("mosquitto_passwd"), "-b", passwords, user, PASSWORD], check=True)
+    (folder / "cabinsight.acl").write_text((ROOT / "deploy/mosquitto/cabinsight.acl").read_text())
+    return folder
+
+
+@contextmanager
+def depot(etc, folder, client_certificates=False):
+    """The shipped configuration, with its paths and ports moved. `port` is the depot's own listener."""
+    broker, tls_port = Mosquitto(folder), free_port()
+    text = (ROOT / "deploy/mosquitto/cabinsight.conf").read_text().replace("/etc/mosquitto", str(etc))
+    text = text.replace("listener 8883", f"listener {tls_port} 127.0.0.1")
+    text = text.replace("listener 1883", f"listener {broker.port}")
+    for setting in ("cafile", "require_certificate", "use_identity_as_username") * client_certificates:
+        text = text.replace(f"#{setting}", setting)
+    broker.config.write_text(f"user {getpass.getuser()}\npersistence_location {folder}/\n{text}")
+    broker.url = f"mqtts://127.0.0.1:{tls_port}"
+    with broker:
+        yield broker
+
+
+def login(etc, user="bus-42"):
+    return {"username": user, "password": PASSWORD, "ca_file": etc / "certs/vehicles-ca.pem"}
+
+
+def client(name, broker, user, *arguments):
+    command = [
+        program(name),
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(broker.port),
+        "-u",
+        user,
+        "-P",
+        PASSWORD,
+        "-q",
+        "1",
+    ]
+    return subprocess.run([*command, *arguments], capture_output=True, text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "protocol"), [("mqtts", "3.1.1"), ("ws", "5"), ("wss", "5"), ("wss", "3.1.1")]
+)
+def test_each_transport_carries_events(tmp_path, etc, scheme, protocol):
+    port, settings = free_port(), {"protocol": protocol}
+    framing = "mqtt" if scheme == "mqtts" else "websockets"
+    listener = f"listener {port} 127.0.0.1\nsocket_domain ipv4\nprotocol {framing}\n"
+    if scheme != "ws":
+        listener += f"certfile {etc}/certs/broker.pem\nkeyfile {etc}/certs/broker.key"
+        settings["ca_file"] = etc / "certs/vehicles-ca.pem"
+    with (
+        Mosquitto(tmp_path, f"allow_anonymous true\n{listener}") as broker,
+        Subscriber(broker.port) as subscriber,
+        delivering(tmp_path, f"{scheme}://127.0.0.1:{port}", settings) as delivery,
+    ):
+        for _ in range(100):
+            delivery.publish(door())
+        wait_for(lambda: len(subscriber.events("door")) == 100)
+        drained(delivery, subscriber)
+        assert len(subscriber.events("status")) == 1
+
+
+@pytest.mark.parametrize("in_url", [False, True])
+def test_an_awkward_password_works_and_shows_nowhere(tmp_path, etc, caplog, in_url):
+    caplog.set_level(logging.DEBUG)
+    encoded = quote(PASSWORD, safe="")
+    said = []
+    with Mosquitto(tmp_path, f"password_file {etc}/cabinsight.passwords") as broker:
+        for user, outcome in [
+            ("first.last", "connected=True"),
+            ("nobody", "Check `username` and `password`"),
+        ]:
+            url = broker.url.replace("//", f"//{user}:{encoded}@") if in_url else broker.url
+            with delivering(
+                tmp_path, url, {} if in_url else {"username": user, "password": PASSWORD}
+            ) as delivery:
+                wait_for(lambda outcome=outcome: outcome in repr(delivery.broker_health()))
+                said.append(repr(delivery.broker_health()))
+    assert "Not authorized" in caplog.text
+    assert not any(secret in text for secret in (PASSWORD, encoded) for text in [*said, caplog.text])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"password": "wrong"}, r"refused the connection .* Check `username` and `password`"),
+        ({"password": "wrong", "protocol": "3.1.1"}, r"refused the connection .* Check `username`"),
+        ({"ca_file": None}, r"certificate of mqtts://127.0.0.1:\d+ was rejected"),
+        ({"ca_file": "stranger.pem"}, "was rejected"),
+        ({"url": "mqtts://localhost:{tls}"}, "Hostname mismatch"),
+        ({"url": "mqtt://127.0.0.1:{tls}", "ca_file": None}, "if it needs TLS"),
+        ({"url": "mqtts://127.0.0.1:{plain}"}, "Check the port"),
+        ({"url": "ws://127.0.0.1:{plain}", "ca_file": None}, "did not accept a WebSocket"),
+        ({"url": "mqtts://127.0.0.1:{closed}"}, r"can't be reached \(Connection refused\)"),
+        ({"ca_file": "absent.pem"}, "absent.pem can't be used: No such file"),
+        ({"ca_file": "broker.key"}, "holds no PEM certificate"),
+        ({"cert_file": "bus-42.pem", "key_file": "stranger.key"}, "not a PEM certificate and its key"),
+        ({"cert_file": "bus-42.pem", "key_file": "locked.key"}, "locked.key is encrypted"),
+    ],
+)
+def test_the_probe_says_what_to_mend(tmp_path, etc, monkeypatch, change, message):
+    monkeypatch.chdir(etc / "certs")
+    with depot(etc, tmp_path) as broker:
+        settings = {"url": broker.url} | login(etc) | change
+        ports = {"tls": broker.url.split(":")[-1], "plain": broker.port, "closed": free_port()}
+        with pytest.raises(InputError, match=message):
+            probe(MqttSettings(**settings | {"url": settings["url"].format(**ports)}))
+
+
+def test_a_client_certificate_logs_a_vehicle_in(tmp_path, etc):
+    trust = {"ca_file": etc / "certs/vehicles-ca.pem"}
+
+    def holding(name):
+        return trust | {"cert_file": etc / f"certs/{name}.pem", "key_file": etc / f"certs/{name}.key"}
+
+    with depot(etc, tmp_path, client_certificates=True) as broker:
+        for refused in (trust, holding("stranger")):
+            with pytest.raises(InputError, match=r"client certificate|cert_file"):
+                probe(MqttSettings(url=broker.url, **refused))
+        assert "accepts the login" in probe(MqttSettings(url=broker.url, **holding("bus-42")))
+        with delivering(tmp_path, broker.url, holding("bus-42")):
+            assert (
+                "online"
+                in client("mosquitto_sub", broker, "fleet", "-t", f"{TOPIC}/status", "-C", "1").stdout
+            )
+
+
+def test_the_depot_keeps_a_vehicle_to_its_own_topics(tmp_path, etc):
+    with (
+        depot(etc, tmp_path) as broker,
+        delivering(tmp_path, broker.url, login(etc, "bus-43")) as posing_as_42,
+    ):
+        posing_as_42.publish(incident())
+        wait_for(lambda: "Not authorized" in (posing_as_42.broker_health().error or ""))
+        wait_for(lambda: posing_as_42.outbox_health().depth == 1)
+
+
+def test_at_the_depot_only_the_control_room_may_ask_and_only_that_vehicle_hears(tmp_path, etc):
+    heard = []
+    with depot(etc, tmp_path) as broker, delivering(tmp_path, broker.url, login(etc)) as delivery:
+        delivery.subscribe("#", lambda topic, payload, _: heard.append((topic, payload)), local=False)
+        client("mosquitto_sub", broker, "fleet", "-t", f"{TOPIC}/status", "-C", "1")
+        client("mosquitto_pub", broker, "control", "-t", "cabinsight/v1/city/bus-43/cmd/ask", "-m", "for 43")
+        for user in ("bus-42", "bus-43", "fleet", "control"):
+            client("mosquitto_pub", broker, user, "-t", f"{TOPIC}/cmd/ask", "-m", user)
+        assert wait_for(lambda: heard) == [(f"{TOPIC}/cmd/ask", b"control")]
+
+
+def test_the_depot_keeps_a_backlog_for_an_absent_collector_over_a_restart(tmp_path, etc):
+    outbox = Outbox(configured(tmp_path), 0)
+    outbox.store([door() for _ in range(1500)], 0)  # Mosquitto's default queue holds 1,000.
+    outbox.close()
+    session = ["-c", "-i", "collector", "-t", "cabinsight/v1/+/+/door"]
+    with depot(etc, tmp_path) as broker:
+        client("mosquitto_sub", broker, "fleet", *session, "-E")
+        with delivering(tmp_path, broker.url, login(etc)) as delivery:
+            wait_for(lambda: delivery.outbox_health().depth == 0)
+        broker.stop()
+        broker.start()
+        collected = client("mosquitto_sub", broker, "fleet", *session, "-C", "1500", "-W", "60").stdout
+    assert len(set(collected.splitlines())) == 1500
