@@ -15,7 +15,7 @@ help:
 	@echo 'make demo [VIDEO=FILE]  the whole pipeline, as an MQTT subscriber sees it'
 	@echo 'make test               lint, types, import rules and tests'
 	@echo 'make lint               the same without the tests'
-	@echo 'make test-backends      slow tests of the optional captioner runtimes'
+	@echo 'make test-backends      slow tests: the optional captioner runtimes and the installer'
 	@echo 'make bench              what each camera costs'
 
 demo: .venv/.installed
@@ -31,6 +31,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 test-backends: parts
+	$(BIN)/python -m tests.support.backends
 	$(BIN)/pytest -m backends
 
 bench: parts

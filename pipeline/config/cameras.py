@@ -1,5 +1,6 @@
 """Cameras and the zones drawn on their pictures."""
 
+from collections import Counter
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
@@ -22,7 +23,7 @@ class Seat(Section):
 
 class DoorZone(Section):
     name: Name
-    """The door's name in events and signals."""
+    """The door's name in events and signals. Only one camera may count each door."""
     sill: tuple[Point, Point]
     """The two ends of the threshold, at floor level."""
     inside: Point
@@ -64,4 +65,16 @@ class Camera(Section):
     """Regions blacked out before anything sees the picture."""
 
 
-Cameras = Annotated[tuple[Camera, ...], Field(max_length=MAX_CAMERAS), AfterValidator(unique_names)]
+def _one_camera_for_each_door(cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
+    doors = Counter(door.name for camera in cameras for door in camera.doors)
+    if twice := [name for name, count in doors.items() if count > 1]:
+        raise ValueError(f"the door `{twice[0]}` is in two cameras, which would count everyone twice")
+    return cameras
+
+
+Cameras = Annotated[
+    tuple[Camera, ...],
+    Field(max_length=MAX_CAMERAS),
+    AfterValidator(unique_names),
+    AfterValidator(_one_camera_for_each_door),
+]

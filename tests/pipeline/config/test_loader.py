@@ -112,6 +112,11 @@ MISTAKES = {
         "in line with `sill`",
     ),
     "seat twice": (camera("seats:", *[f"- {{name: 1A, polygon: {TRIANGLE}}}"] * 2), 5, "`1A` is used twice"),
+    "door twice": (
+        camera("doors: &doors [{name: a, sill: [[0, 0], [1, 0]], inside: [0, 1]}]") + "  - doors: *doors\n",
+        1,
+        "`a` is in two cameras",
+    ),
     "camera twice": ("cameras:\n  - name: a\n  - name: a\n", 3, "`a` is used twice"),
     **{f"id with {mark}": (f"vehicle:\n  id: 'a{mark}b'\n", 2, "MQTT topics") for mark in "/+#"},
     "id with a nul": ('vehicle:\n  fleet: "a\\0"\n', 2, "invisible"),
