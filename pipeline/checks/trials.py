@@ -1,0 +1,119 @@
+"""Everything that `cabinsight check` tries. It publishes nothing, and can run beside the daemon."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import numpy as np
+
+from pipeline.checks.cameras import check_camera
+from pipeline.checks.captioner import check_captioner
+from pipeline.checks.gpu import check_gpu, intel_gpus
+from pipeline.checks.result import Result
+from pipeline.config.root import Config
+from pipeline.config.web import TOKEN_SETTING, WebSettings
+from pipeline.detection import open_detector
+from pipeline.errors import InputError
+from pipeline.outputs.brokers.probe import probe
+from pipeline.stamps import EARLIEST_PLAUSIBLE, kernel_clock_is_synced
+from pipeline.web.basics import Site
+from pipeline.web.zones import with_saved_zones
+
+_TRIAL_PICTURE = np.zeros((360, 640, 3), np.uint8)
+
+
+def run_trials(config: Config) -> Iterator[Result]:
+    """The quick ones come first."""
+    yield _configuration(config)
+    yield _state_folder(config)
+    try:
+        config = with_saved_zones(config)
+    except InputError as error:
+        yield Result("saved zones", "failed", str(error))
+    yield _clock()
+    if config.web:
+        yield _page(config.web)
+    with ThreadPoolExecutor(len(config.cameras) or 1) as pool:
+        for results in pool.map(list, map(check_camera, config.cameras)):
+            yield from results
+    yield from _brokers(config)
+    yield from check_gpu()
+    yield _detector(config)
+    yield from check_captioner(config)
+
+
+def _configuration(config: Config) -> Result:
+    vehicle = config.vehicle
+    if not config.cameras:
+        return Result("configuration", "failed", "it names no `cameras`", "Add one, with its `source`.")
+    if "id" not in vehicle.model_fields_set:
+        remedy = "Set `vehicle.id`: vehicles that share one would take each other's place at the broker."
+        return Result("configuration", "warning", "the vehicle has no id", remedy)
+    return Result("configuration", "ok", f"vehicle {vehicle.id} of fleet {vehicle.fleet}")
+
+
+def _state_folder(config: Config) -> Result:
+    """It creates nothing, since a folder made by the wrong user would lock the daemon out."""
+    folder = config.state_dir.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        remedy = "Run this as the daemon's user, or set `state_dir` to a folder that it can write to."
+        return Result("state_dir", "failed", f"{nearest} is not a folder that this user can write to", remedy)
+    free_megabytes = shutil.disk_usage(nearest).free / 1e6
+    wanted_megabytes = config.outbox.max_megabytes + config.clips.max_megabytes * config.clips.keep
+    found = f"{folder} has {free_megabytes:,.0f} MB free"
+    if free_megabytes < wanted_megabytes:
+        return Result(
+            "state_dir", "warning", found, f"The outbox and clips may take {wanted_megabytes:,.0f} MB."
+        )
+    return Result("state_dir", "ok", found)
+
+
+def _clock() -> Result:
+    if kernel_clock_is_synced() and datetime.now(UTC) >= EARLIEST_PLAUSIBLE:
+        return Result("clock", "ok", "synchronised")
+    remedy = "Run chrony or systemd-timesyncd. Until then events have `clock_synced: false`."
+    return Result("clock", "warning", "not synchronised", remedy)
+
+
+def _page(web: WebSettings) -> Result:
+    site = Site(web.listen, web.plain_token, token_setting=TOKEN_SETTING, title="check")
+    try:
+        site.start()
+    except InputError as error:
+        return Result("page", "warning", str(error), "Unless the daemon itself has it, change `web.listen`.")
+    site.stop()
+    return Result("page", "ok", f"{web.listen} is free")
+
+
+def _brokers(config: Config) -> Iterator[Result]:
+    waltti = config.transit.waltti
+    brokers = {
+        "broker": config.mqtt,
+        "local broker": config.local_mqtt,
+        "Waltti broker": waltti and waltti.mqtt,
+    }
+    for subject, settings in brokers.items():
+        try:
+            if settings:
+                yield Result(subject, "ok", probe(settings))
+        except InputError as error:
+            yield Result(subject, "failed", str(error))
+
+
+def _detector(config: Config) -> Result:
+    try:
+        detector = open_detector(config.detector)
+    except InputError as error:
+        return Result("detector", "failed", str(error))
+    detector.detect(_TRIAL_PICTURE)
+    started_s = time.monotonic()
+    detector.detect(_TRIAL_PICTURE)
+    took_ms = (time.monotonic() - started_s) * 1000
+    found = f"{detector.model} takes {took_ms:.0f} ms a picture on {detector.device}"
+    if config.detector.device == "auto" and detector.device.lower() == "cpu" and intel_gpus():
+        return Result("detector", "warning", found, "The Intel GPU is unused; mend what is listed above.")
+    return Result("detector", "ok", found)
