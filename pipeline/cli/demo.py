@@ -1,0 +1,30 @@
+"""`cabinsight demo`."""
+
+import logging
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def demo(
+    videos: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[VIDEO]...", help="Your own videos, one camera each, in place of the demo's."
+        ),
+    ] = None,
+    stay: Annotated[
+        bool, typer.Option("--stay", help="Play in a loop and keep the page up, until Ctrl-C.")
+    ] = False,
+) -> None:
+    """Run the whole pipeline with no set-up, and show what an MQTT subscriber receives."""
+    from pipeline.demo.show import run_demo
+    from pipeline.logs import start_logging
+
+    start_logging()
+    for package in ("pipeline", "vlm"):  # The events tell the story.
+        logging.getLogger(package).setLevel(logging.WARNING)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    run_demo(videos or [], stay=stay)

@@ -1,0 +1,123 @@
+"""The daemon's understudy for a slow detector: it steps through each clip in turn, by its timestamps."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from importlib.metadata import version
+from pathlib import Path
+
+from detectors.types import Detector
+from pipeline.analysis import analyse
+from pipeline.analysis.job import for_camera
+from pipeline.captions.service import Captions
+from pipeline.config.root import Config
+from pipeline.daemon.health import configuration_digest
+from pipeline.daemon.service import Viewer
+from pipeline.events import Body
+from pipeline.events.health import CameraHealth, DetectorHealth, Health, Versions
+from pipeline.outputs.delivery import Delivery
+from pipeline.sources.recording import read_recording
+from pipeline.stamps import Stamper
+from pipeline.web.page import Page
+from pipeline.web.zones import with_saved_zones
+
+HEALTH_INTERVAL_S = 2.0
+_NOT_REAL_TIME = "The demo steps through its clips by their timestamps, so no rates are measured."
+
+
+class Stepper:
+    def __init__(
+        self, config: Config, videos: Mapping[str, Path], detector: Detector, viewer: Viewer
+    ) -> None:
+        self.page_url: str | None = None
+        self.played = False
+        self._config, self._videos, self._detector = config, videos, detector
+        self._started_s = time.monotonic()
+        self._clip_started = datetime.now(UTC)
+        self._playing: str | None = None
+        self._media_s = 0.0
+        self._stamper = Stamper(config.vehicle)
+        self._delivery = Delivery(config, self._stamper.stamp)
+        self._captions = Captions(config, self._publish, self._utc)
+        self._page = Page(config, lambda _cameras: None, self._ask)  # Saved zones apply from the next pass.
+        self._viewers = viewer, self._page
+
+    def run(self, stop: threading.Event) -> None:
+        self._page.start()
+        self.page_url = self._page.url
+        self._delivery.start()
+        self._captions.start()
+        with ThreadPoolExecutor(1) as pool:
+            playing = pool.submit(self._play, stop)
+            while not (playing.done() and playing.exception()) and not stop.wait(HEALTH_INTERVAL_S):
+                self._publish(self._health())
+            self._captions.stop()
+        self._delivery.stop()
+        self._page.stop()
+        playing.result()
+
+    def _play(self, stop: threading.Event) -> None:
+        while not self.played:
+            for name, path in self._videos.items():
+                config = for_camera(with_saved_zones(self._config), name)
+                self._playing, self._clip_started = name, datetime.now(UTC)
+                for step in analyse(read_recording(path, config.cameras[0]), config, self._detector):
+                    if stop.is_set():
+                        return
+                    self._media_s = step.frame.time_s
+                    for report in step.reports:
+                        self._publish(report)
+                    for viewer in self._viewers if step.people is not None else ():
+                        viewer.show(name, step.frame, step.people or ())
+                    self._captions.keep(name, step.frame)
+                    self._captions.update(
+                        self._media_s, step.reports, step.vehicle.counts, step.vehicle.signals
+                    )
+                    self._captions.drain(self._media_s, final=step.is_last)
+            self.played = not self._config.cameras[0].loop
+
+    def _ask(
+        self,
+        request_id: str,
+        camera: str | None,
+        text: str,
+        _now_s: float,
+        on_token: Callable[[str], None] | None,
+    ) -> str | None:
+        return self._captions.ask(request_id, camera, text, self._media_s, on_token)
+
+    def _utc(self, media_s: float) -> datetime:
+        return self._clip_started + timedelta(seconds=media_s)
+
+    def _publish(self, body: Body) -> None:
+        event = self._stamper.stamp(body)
+        self._delivery.publish(event)
+        for viewer in self._viewers:
+            viewer.publish(event)
+
+    def _health(self) -> Health:
+        captioner = self._captions.health()
+        idle = CameraHealth(state="ended", fps=0, analysed_fps=0, frame_age_s=None, dropped=0)
+        playing = idle.model_copy(update={"state": "online"})
+        return Health(
+            cameras={name: playing if name == self._playing else idle for name in self._videos},
+            detector=DetectorHealth(
+                backend=self._config.detector.backend,
+                device=self._detector.device,
+                latency_s=None,
+                overloaded=False,
+            ),
+            captioner=captioner,
+            outbox=self._delivery.outbox_health(),
+            broker=self._delivery.broker_health(),
+            warnings=[_NOT_REAL_TIME],
+            versions=Versions(
+                software=version("cabinsight"),
+                detector=self._detector.model,
+                captioner=captioner.model,
+                configuration=configuration_digest(self._config, self._config.cameras),
+            ),
+            uptime_s=round(time.monotonic() - self._started_s, 1),
+        )
