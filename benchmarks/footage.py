@@ -31,7 +31,7 @@ def cabin_recording(video: Path | None) -> Cabin:
 
 
 def as_camera(video: Path, height: int, fps: int, megabits: int) -> Path:
-    """Constant-rate H.264 with no B-frames and a key frame every 2 s. A slower video's frames are repeated."""
+    """H.264 with no B-frames and a key frame every 2 s. A slower video's frames are repeated."""
     digest = hashlib.sha256(video.read_bytes()).hexdigest()[:8]
     path = CACHE / "benchmarks" / f"{video.stem}-{digest}-{height}p{fps}.mp4"
     if not path.exists():

@@ -26,6 +26,7 @@ from pipeline.events.cabin import People, PersonSeen
 from pipeline.events.caption import Caption
 from pipeline.sources.recording import is_picture, read_recording
 from pipeline.stamps import Stamper
+from pipeline.web.survey import Survey
 
 
 def for_camera(config: Config, name: str | None) -> Config:
@@ -63,7 +64,7 @@ class Job:
         if self._captions:
             self._captions.stop()
 
-    def events(self, source: str, annotate: Path | None) -> Iterator[Event]:
+    def events(self, source: str, annotate: Path | None, survey: Survey | None) -> Iterator[Event]:
         path, still = Path(source), is_picture(Path(source))
         frames = read_recording(path, self._camera)
         self._started = datetime.now(UTC)
@@ -77,6 +78,8 @@ class Job:
                 progress.reach(time_s)
                 if annotation:
                     annotation.add(step.frame, step.people, step.reports)
+                if survey:
+                    survey.add(step.frame, step.people)
                 for body in self._bodies(step):
                     location = step.vehicle.location
                     yield self._stamper.stamp(body, location, source=source, media_time_s=round(time_s, 3))

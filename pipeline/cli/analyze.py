@@ -23,6 +23,10 @@ def analyze(
         Path | None,
         typer.Option(metavar="OUT", help="Draw what was found: a file, or a folder for several inputs."),
     ] = None,
+    suggest_seats: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT", help="Write a configuration with seats where people sat still."),
+    ] = None,
 ) -> None:
     """Analyse recordings, each on its own and as fast as possible. Events go to stdout as JSON Lines."""
     from pipeline.analysis.annotation import annotation_paths
@@ -30,6 +34,7 @@ def analyze(
     from pipeline.config.loader import load_config
     from pipeline.logs import start_logging
     from pipeline.sources.signals import read_signal_file
+    from pipeline.web.survey import Survey
 
     start_logging()
     config = for_camera(load_config(config_files or [], live=False, captions=captions), camera)
@@ -38,14 +43,17 @@ def analyze(
             raise InputError(f"{file} is not a file")
     outputs = annotation_paths([Path(file) for file in files], annotate) if annotate else [None] * len(files)
     readings = read_signal_file(signals, config.signals) if signals else []
+    survey = Survey(suggest_seats, config.cameras[0]) if suggest_seats else None
     failed = False
     with Job(config, readings, people=people, captions=captions) as job:
         for file, output in zip(files, outputs, strict=True):
             try:
-                for event in job.events(file, output):
+                for event in job.events(file, output, survey):
                     print(event.model_dump_json(), flush=True)
             except InputError as error:  # One bad file does not cost the results of the others.
                 print(f"cabinsight: {error}", file=sys.stderr)
                 failed = True
+    if survey:
+        survey.write()
     if failed:
         raise typer.Exit(2)

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("weights")
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    return street_video(tmp_path_factory.mktemp("media") / "street.mp4")
+    return street_video(tmp_path_factory.mktemp("media") / "street.mp4", seconds=10)
 
 
 def latest(subscriber, event_type):
