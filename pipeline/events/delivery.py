@@ -13,9 +13,9 @@ class Status(Model):
 
 class OutboxHealth(Model):
     depth: int
-    """Events that the broker has not accepted yet."""
+    """Events and transit messages that their broker has not accepted yet."""
     dropped: int
-    """Events given up because the outbox was full or they grew too old, since it was made."""
+    """Those given up since the outbox was made, because it was full or they grew too old."""
     error: str | None = None
     """Why events are being dropped, or are not reaching the disk."""
 

@@ -75,9 +75,9 @@ class Delivery:
 
     @property
     def stalled(self) -> bool:
-        """Whether events have stopped moving for a reason that only a restart will mend."""
-        died = self._courier.ident is not None and not self._courier.is_alive()
-        return died or time.monotonic() - self._worked_s > STALLED_S
+        """After `start`: whether events have stopped moving, in a way that only a restart will mend."""
+        alive = self._courier.is_alive() and all(link.alive for link in self._links.values())
+        return not alive or time.monotonic() - self._worked_s > STALLED_S
 
     def start(self) -> None:
         self._worked_s = time.monotonic()

@@ -2,7 +2,10 @@
 
 import getpass
 import logging
+import os
+import re
 import subprocess
+import sys
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -10,6 +13,7 @@ import pytest
 
 from pipeline.config.mqtt import MqttSettings
 from pipeline.errors import InputError
+from pipeline.events.base import rfc3339
 from pipeline.outputs.brokers.probe import probe
 from pipeline.outputs.outbox.outbox import Outbox
 from tests.support.broker import Mosquitto, Subscriber
@@ -58,7 +62,8 @@ def depot(etc, folder, client_certificates=False):
     text = text.replace("listener 1883", f"listener {broker.port}")
     for setting in ("cafile", "require_certificate", "use_identity_as_username") * client_certificates:
         text = text.replace(f"#{setting}", setting)
-    broker.config.write_text(f"user {getpass.getuser()}\npersistence_location {folder}/\n{text}")
+    debian = f"user {getpass.getuser()}\npersistence true\npersistence_location {folder}/"
+    broker.config.write_text(f"{debian}\n{text}")
     broker.url = f"mqtts://127.0.0.1:{tls_port}"
     with broker:
         yield broker
@@ -206,3 +211,25 @@ def test_the_depot_keeps_a_backlog_for_an_absent_collector_over_a_restart(tmp_pa
         broker.start()
         collected = client("mosquitto_sub", broker, "fleet", *session, "-C", "1500", "-W", "60").stdout
     assert len(set(collected.splitlines())) == 1500
+
+
+def test_the_subscriber_in_the_manual_prints_each_incident_once(tmp_path, etc):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/integration.md").read_text(), re.DOTALL)
+    assert len(code.splitlines()) == 10
+    start, end = incident("start"), incident("end")
+    with depot(etc, tmp_path) as broker, delivering(tmp_path, broker.url, login(etc)) as delivery:
+        # Retained, so that the script's first line shows that it has subscribed.
+        client(
+            "mosquitto_pub", broker, "bus-42", "-r", "-t", f"{TOPIC}/incident", "-m", start.model_dump_json()
+        )
+        command = [sys.executable, "-c", code.replace("1883", str(broker.port))]
+        environment = os.environ | {"PASSWORD": PASSWORD}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as script:
+            try:
+                lines = [script.stdout.readline()]
+                delivery.publish(start)
+                delivery.publish(end)
+                lines.append(script.stdout.readline())
+            finally:
+                script.kill()
+    assert lines == [f"bus-42 fall {each.phase} {rfc3339(each.time)}\n" for each in (start, end)]

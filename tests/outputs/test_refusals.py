@@ -47,7 +47,7 @@ def test_an_event_that_the_acl_refuses_waits_until_the_acl_is_mended(tmp_path, m
     ("protocol", "limit"),
     [
         pytest.param("5", "max_packet_size", id="MQTT 5 announces its limit"),
-        pytest.param("5", "message_size_limit", id="MQTT 5 refuses in the acknowledgement"),
+        pytest.param("5", "message_size_limit", id="MQTT 5 keeps its limit to itself"),
         pytest.param("3.1.1", "max_packet_size", id="MQTT 3.1.1 hangs up"),
     ],
 )

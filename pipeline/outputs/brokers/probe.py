@@ -25,4 +25,5 @@ def probe(settings: MqttSettings) -> str:
     ending = connection.run(abandoned=lambda: False)
     if not connection.was_open:
         raise InputError(ending)
-    return f"{endpoint.name} accepts the login, with MQTT {settings.protocol}"
+    caveat = "" if settings.protocol == "5" else ", under which it can't report a refused event"
+    return f"{endpoint.name} accepts the login, with MQTT {settings.protocol}{caveat}"
