@@ -1,4 +1,4 @@
-# Alerts on a vehicle's /metrics. They expect its scrape job to be named "cabinsight".
+# Alerts on /metrics. They expect the scrape jobs "cabinsight" (vehicles) and "cabinsight-fleet" (the depot).
 # These are for whoever maintains the equipment: incidents reach the control room over MQTT.
 groups:
   - name: cabinsight
@@ -17,7 +17,7 @@ groups:
         annotations:
           summary: "The daemon on {{ $labels.instance }} has stalled"
 
-      - alert: CabinsightBlind
+      - alert: CabinsightBlind # Silence it for vehicles that have only door cameras.
         expr: cabinsight_occupancy_quality{quality="none"} == 1
         for: 2m
         labels: {severity: critical}
@@ -57,3 +57,19 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The outbox on {{ $labels.instance }} is full or can't be written"
+
+  - name: cabinsight-fleet
+    rules:
+      - alert: CabinsightFleetNotCollecting
+        expr: cabinsight_fleet_collecting == 0 or up{job="cabinsight-fleet"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The depot service on {{ $labels.instance }} is not storing events"
+
+      - alert: CabinsightFleetWebhookFailing
+        expr: cabinsight_fleet_failing_webhook_calls > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The depot service on {{ $labels.instance }} can't deliver alerts to its webhook"

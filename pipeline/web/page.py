@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
-from fastapi.encoders import jsonable_encoder
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from detectors.types import Person
 from pipeline.config.cameras import Seat
@@ -132,9 +132,9 @@ class Page:
                 "incidents": [vars(story).copy() for story in reversed(self._state.stories.values())],
                 "captions": list(reversed(self._state.captions)),
             }
-        revisions = [Zones.of(camera).revision for camera in self._editor.cameras]
+        revisions = [(one.name, one.role, Zones.of(one).revision) for one in self._editor.cameras]
         extras = {"revisions": revisions, "stalled": self._silence_s > STALLED_S}
-        return JSONResponse(jsonable_encoder(overview | extras | self._facts))
+        return Response(to_json(overview | extras | self._facts), media_type="application/json")
 
     def _view(self, camera: str, picture: bool, seen: str = "") -> Response:
         view = self._views.get(self._editor.camera(camera).name)

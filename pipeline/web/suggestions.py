@@ -103,7 +103,7 @@ class _Place:
         return 2 * sum(holds(sighting.person) for sighting in self.sightings) >= len(self.sightings)
 
     def fits(self, seat: Seat) -> bool:
-        return self.is_mostly(lambda person: misfit(seat, person.box, person.keypoints) <= SNUG)
+        return self.is_mostly(lambda person: misfit(seat, person.box, person.keypoints)[0] <= SNUG)
 
     def is_counted_by(self, camera: Camera) -> bool:
         return self.is_mostly(lambda person: zones.in_area(camera, replace(person, posture="sitting")))
@@ -132,7 +132,8 @@ class SeatFinder:
     def seats(self, camera: Camera) -> list[Seat]:
         """Seats in the camera's area for the places that its own don't explain, the longest stay first."""
         taken = {seat.name for seat in camera.seats}
-        names = (name for number in count(1) if (name := f"seat-{number}") not in taken)
+        # One name in two cameras would be one seat, so the camera's own name goes into it.
+        names = (name for number in count(1) if (name := f"{camera.name[-60:]}-{number}") not in taken)
         found: list[Seat] = []
         for place in sorted(self._places, key=lambda place: -place.stayed_s):
             if (

@@ -11,7 +11,8 @@ export const svg = (tag, attributes, ...children) =>
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (typeof value === "function") node.addEventListener(name.slice("on".length), value);
-    else if (name === "style") Object.assign(node.style, value); // The security policy bans style attributes.
+    else if (name === "style")
+      Object.assign(node.style, value); // The security policy bans style attributes.
     else if (isPresent(value)) node.setAttribute(name, value === true ? "" : value);
   }
   return fill(node, children);

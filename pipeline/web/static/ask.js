@@ -6,14 +6,17 @@ import { quote, refill } from "./live.js";
 export function offerQuestions(allowed, cameras) {
   $("#ask").hidden = !allowed;
   $("#ask-off").hidden = allowed;
-  refill($("#ask-camera"), cameras.map(({ name }) => el("option", { value: name }, name)));
+  refill(
+    $("#ask-camera"),
+    cameras.map(({ name }) => el("option", { value: name }, name)),
+  );
   $("#ask-camera").hidden = !allowed || cameras.length < 2;
 }
 
 async function* jsonLines(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     yield* lines.map((line) => JSON.parse(line));
@@ -25,7 +28,9 @@ async function ask(camera, question) {
   show(el("p", { class: "quote muted" }, "Looking…"));
   try {
     let written = "";
-    for await (const line of jsonLines(await request("/page/ask", { method: "POST", body: { camera, text: question } }))) {
+    for await (const line of jsonLines(
+      await request("/page/ask", { method: "POST", body: { camera, text: question } }),
+    )) {
       if (line.error) throw new Error(line.error);
       written = line.text ?? written + line.piece;
       show(quote({ text: written }));

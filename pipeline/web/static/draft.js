@@ -11,6 +11,7 @@ export class Draft {
   #done = [];
   #inForce;
   #settled;
+  #isTaken;
   shapes;
   /** Of the zones that this draft began from. The server refuses it once someone else has saved. */
   revision;
@@ -19,7 +20,9 @@ export class Draft {
   corner = null;
   suggestions = [];
 
-  constructor(camera) {
+  /** `isTaken` knows every camera's names: one name in two cameras is one seat, which must not happen by chance. */
+  constructor(camera, isTaken) {
+    this.#isTaken = isTaken;
     this.shapes = this.#settled = this.#inForce = toShapes(camera.zones);
     this.revision = camera.revision;
   }
@@ -64,7 +67,7 @@ export class Draft {
   add(shape) {
     const others = this.shapes.filter(({ type }) => type !== "area" || shape.type !== "area");
     let number = 1;
-    while (others.some(({ name }) => name === `${shape.type}-${number}`)) number++;
+    while (this.#isTaken(`${shape.type}-${number}`)) number++;
     this.shapes = [...others, { ...shape, name: shape.type === "area" ? "Area" : `${shape.type}-${number}` }];
     this.select(others.length);
   }

@@ -50,10 +50,16 @@ export class Easel {
     const box = this.draft?.shape && bounds(this.draft.shape.points);
     const [x, y] = box
       ? midpoint([box.left, box.top], [box.right, box.bottom])
-      : [(frame.scrollLeft + frame.clientWidth / 2) / frame.scrollWidth, (frame.scrollTop + frame.clientHeight / 2) / frame.scrollHeight];
+      : [
+          (frame.scrollLeft + frame.clientWidth / 2) / frame.scrollWidth,
+          (frame.scrollTop + frame.clientHeight / 2) / frame.scrollHeight,
+        ];
     this.#zoom = Math.min(MAX_ZOOM, Math.max(1, this.#zoom + step));
     frame.style.setProperty("--zoom", this.#zoom);
-    frame.scrollTo(x * frame.scrollWidth - frame.clientWidth / 2, y * frame.scrollHeight - frame.clientHeight / 2);
+    frame.scrollTo(
+      x * frame.scrollWidth - frame.clientWidth / 2,
+      y * frame.scrollHeight - frame.clientHeight / 2,
+    );
   }
 
   draw() {
@@ -68,7 +74,9 @@ export class Easel {
     fill(
       this.picture.zones,
       shapes.toSorted((a, b) => extent(b) - extent(a)).map(drawn), // Small ones on top, where they can be picked.
-      openSuggestions.map((shape, index) => drawShape(shape, size, "suggested", { "data-suggestion": index })),
+      openSuggestions.map((shape, index) =>
+        drawShape(shape, size, "suggested", { "data-suggestion": index }),
+      ),
       selected && handles(selected, size, this.draft.corner),
     );
   }
@@ -148,13 +156,18 @@ export class Easel {
     this.draft.abandon();
     if (this.tool !== "door") {
       const points = [start, [end[0], start[1]], end, [start[0], end[1]]];
-      if (Math.min(Math.abs(dx), Math.abs(dy)) >= SMALLEST_PX) this.draft.add({ type: this.tool, kind: "seat", points });
+      const kind = this.tool === "seat" ? "seat" : null;
+      if (Math.min(Math.abs(dx), Math.abs(dy)) >= SMALLEST_PX)
+        this.draft.add({ type: this.tool, kind, points });
     } else if (Math.hypot(dx, dy) >= SMALLEST_PX) {
       // A first guess: the cabin lies towards the middle of the picture.
       const [x, y] = midpoint(start, end);
       const inward = Math.sign(dx * (0.5 - y) * height - dy * (0.5 - x) * width) || 1;
       const scale = (inward * INSIDE_PX) / Math.hypot(dx, dy);
-      this.draft.add({ type: "door", points: [start, end, tidy([x - (dy * scale) / width, y + (dx * scale) / height])] });
+      this.draft.add({
+        type: "door",
+        points: [start, end, tidy([x - (dy * scale) / width, y + (dx * scale) / height])],
+      });
     }
   }
 }
@@ -168,14 +181,23 @@ function extent({ points }) {
 function handles(shape, size, chosen) {
   const corners = inPixels(shape.points, size);
   const handle = ([cx, cy], radius, attributes) =>
-    svg("g", attributes, svg("circle", { class: "reach", cx, cy, r: REACH_PX }), svg("circle", { class: "knob", cx, cy, r: radius }));
+    svg(
+      "g",
+      attributes,
+      svg("circle", { class: "reach", cx, cy, r: REACH_PX }),
+      svg("circle", { class: "knob", cx, cy, r: radius }),
+    );
   const between = corners.map((corner, index) => {
     const previous = corners.at(index - 1);
     const roomy = Math.hypot(corner[0] - previous[0], corner[1] - previous[1]) > 4 * REACH_PX;
-    return roomy && handle(midpoint(previous, corner), 3.5, { class: "handle between", "data-between": index });
+    return (
+      roomy && handle(midpoint(previous, corner), 3.5, { class: "handle between", "data-between": index })
+    );
   });
   return [
     shape.type !== "door" && between,
-    corners.map((corner, index) => handle(corner, 6, { class: `handle ${index === chosen ? "chosen" : ""}`, "data-corner": index })),
+    corners.map((corner, index) =>
+      handle(corner, 6, { class: `handle ${index === chosen ? "chosen" : ""}`, "data-corner": index }),
+    ),
   ];
 }

@@ -12,8 +12,14 @@ const HINTS = {
   door: "Drag along the threshold at floor level, then put the dot on the cabin's side of it.",
   area: "Drag a box, then pull its corners and dots to leave out windows and mirrors. People outside it are not counted.",
 };
-const NUDGES = { ArrowLeft: [-0.002, 0], ArrowRight: [0.002, 0], ArrowUp: [0, -0.002], ArrowDown: [0, 0.002] };
-const NOTHING_SUGGESTED = "Nobody has sat still outside the drawn seats yet. Sit in each seat for a while, then try again.";
+const NUDGES = {
+  ArrowLeft: [-0.002, 0],
+  ArrowRight: [0.002, 0],
+  ArrowUp: [0, -0.002],
+  ArrowDown: [0, 0.002],
+};
+const NOTHING_SUGGESTED =
+  "Nobody has sat still outside the drawn seats yet. Sit in each seat for a while, then try again.";
 
 export class Editor {
   #cameras = [];
@@ -23,7 +29,8 @@ export class Editor {
 
   constructor(onSaved) {
     this.#onSaved = onSaved;
-    const on = (selector, type, action) => $(selector).addEventListener(type, (event) => this.#act(() => action(event)));
+    const on = (selector, type, action) =>
+      $(selector).addEventListener(type, (event) => this.#act(() => action(event)));
     on("#zones-camera", "change", () => ($("#refusal").hidden = true));
     on("#tools", "click", ({ target }) => this.#useTool(target.value ?? this.#easel.tool));
     on("#undo", "click", () => this.#draft.undo());
@@ -34,9 +41,15 @@ export class Editor {
     on("#seat-kind", "change", ({ target }) => this.#draft.change({ kind: target.value }));
     on("#delete", "click", () => this.#draft.remove());
     on("#suggest", "click", () => this.#suggest());
-    on("#accept-all", "click", () => this.#draft.openSuggestions.forEach((shape) => this.#draft.accept(shape)));
+    on("#accept-all", "click", () =>
+      this.#draft.openSuggestions.forEach((shape) => this.#draft.accept(shape)),
+    );
     on("#save", "click", () => this.#save(toZones(this.#draft.shapes)));
-    on("#revert", "click", () => confirm("Replace this camera's zones with those in the configuration files?") && this.#save(null));
+    on(
+      "#revert",
+      "click",
+      () => confirm("Replace this camera's zones with those in the configuration files?") && this.#save(null),
+    );
     // A name shows as it is typed, and becomes one step of undo when it is finished.
     $("#zone-name").addEventListener("input", ({ target }) => {
       this.#draft.change({ name: target.value.trim() });
@@ -44,7 +57,10 @@ export class Editor {
     });
     $("#zone-name").addEventListener("change", () => this.#draft.settle());
     addEventListener("keydown", (event) => this.#key(event));
-    addEventListener("beforeunload", (event) => [...this.#drafts.values()].some((draft) => draft.unsaved) && event.preventDefault());
+    addEventListener(
+      "beforeunload",
+      (event) => [...this.#drafts.values()].some((draft) => draft.unsaved) && event.preventDefault(),
+    );
   }
 
   get #camera() {
@@ -55,15 +71,24 @@ export class Editor {
     return this.#drafts.get(this.#camera?.name);
   }
 
+  #camerasWith(zoneName) {
+    const has = (draft) => draft.shapes.some(({ type, name }) => type !== "area" && name === zoneName);
+    return [...this.#drafts.keys()].filter((camera) => has(this.#drafts.get(camera)));
+  }
+
   /** Unsaved work stays as it is; other drafts follow what another browser has saved. */
   useCameras(cameras) {
     this.#cameras = cameras.filter(({ role }) => role !== "road");
     for (const camera of this.#cameras) {
       const draft = this.#drafts.get(camera.name);
-      if (!draft) this.#drafts.set(camera.name, new Draft(camera));
+      if (!draft)
+        this.#drafts.set(camera.name, new Draft(camera, (name) => this.#camerasWith(name).length > 0));
       else if (!draft.unsaved) draft.rebase(camera, { keepShapes: false });
     }
-    refill($("#zones-camera"), this.#cameras.map(({ name }) => el("option", { value: name }, name)));
+    refill(
+      $("#zones-camera"),
+      this.#cameras.map(({ name }) => el("option", { value: name }, name)),
+    );
     $("#to-zones").disabled = !this.#cameras.length;
     this.#render();
   }
@@ -77,7 +102,11 @@ export class Editor {
       $("#camera-counts"),
       role === "door"
         ? [stat("Boarded", crossed(0)), stat("Alighted", crossed(1))]
-        : [stat("In view", counts?.total), stat("Sitting", counts?.sitting, "sitting"), stat("Standing", counts?.standing, "standing")],
+        : [
+            stat("In view", counts?.total),
+            stat("Sitting", counts?.sitting, "sitting"),
+            stat("Standing", counts?.standing, "standing"),
+          ],
     );
     this.#easel.picture.showState(health?.cameras[name]?.state);
     if (String(this.#easel.taken) === String(occupancy?.seats_taken ?? [])) return;
@@ -91,7 +120,10 @@ export class Editor {
     try {
       await action();
     } catch (error) {
-      fill($("#refusal"), error.status ? error.message : "The vehicle did not answer. Your drawing is still here.").hidden = false;
+      fill(
+        $("#refusal"),
+        error.status ? error.message : "The vehicle did not answer. Your drawing is still here.",
+      ).hidden = false;
     }
     this.#draft.settle();
     this.#render();
@@ -107,7 +139,8 @@ export class Editor {
     const { key, ctrlKey, metaKey, shiftKey } = event;
     const draft = this.#draft;
     let action = null;
-    if ((ctrlKey || metaKey) && key.toLowerCase() === "z") action = () => (shiftKey ? draft.redo() : draft.undo());
+    if ((ctrlKey || metaKey) && key.toLowerCase() === "z")
+      action = () => (shiftKey ? draft.redo() : draft.undo());
     else if (!draft?.shape) return;
     else if (key === "Delete" || key === "Backspace") action = () => draft.remove();
     else if (key === "Escape") action = () => draft.select(null);
@@ -128,7 +161,10 @@ export class Editor {
     const [draft, { name }] = [this.#draft, this.#camera];
     const ours = (cameras) => cameras.find((camera) => camera.name === name);
     try {
-      const cameras = await api("/page/zones", { method: "PUT", body: { camera: name, revision: draft.revision, zones } });
+      const cameras = await api("/page/zones", {
+        method: "PUT",
+        body: { camera: name, revision: draft.revision, zones },
+      });
       draft.rebase(ours(cameras), { keepShapes: zones !== null });
       this.#onSaved(cameras);
     } catch (error) {
@@ -166,14 +202,27 @@ export class Editor {
 
   #renderSelection({ shapes, shape, selected, removesCorner }) {
     const chip = ({ type, name }, index) =>
-      el("button", { class: type, value: index, "aria-pressed": String(index === selected) }, name || "(no name)");
-    refill($("#zone-list"), shapes.length ? shapes.map(chip) : el("p", { class: "empty" }, "None yet. Choose a tool and drag on the picture."));
+      el(
+        "button",
+        { class: type, value: index, "aria-pressed": String(index === selected) },
+        name || "(no name)",
+      );
+    refill(
+      $("#zone-list"),
+      shapes.length
+        ? shapes.map(chip)
+        : el("p", { class: "empty" }, "None yet. Choose a tool and drag on the picture."),
+    );
     $("#selection").hidden = !shape;
     if (!shape) return;
     if ($("#zone-name").value.trim() !== shape.name) $("#zone-name").value = shape.name;
     $("#zone-name").disabled = shape.type === "area";
     $("#seat-kind").hidden = shape.type !== "seat";
     $("#seat-kind").value = shape.kind;
+    const others = this.#camerasWith(shape.name).filter((camera) => camera !== this.#camera.name);
+    $("#shared").hidden = !others.length;
+    $("#shared").textContent =
+      `Camera ${others.join(" and ")} has this name too, so they count as one ${shape.type}.`;
     $("#delete").textContent = removesCorner ? "Delete corner" : "Delete";
   }
 }

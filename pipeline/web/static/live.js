@@ -5,7 +5,15 @@ import { Picture } from "./picture.js";
 import { drawShape, toShapes } from "./shapes.js";
 
 const TONES = {
-  ...{ good: "good", online: "good", ready: "good", running: "good", connected: "good", busy: "info", loading: "info" },
+  ...{
+    good: "good",
+    online: "good",
+    ready: "good",
+    running: "good",
+    connected: "good",
+    busy: "info",
+    loading: "info",
+  },
   ...{ degraded: "warning", connecting: "warning", overloaded: "warning", disconnected: "warning" },
   ...{ none: "critical", offline: "critical", frozen: "critical", blocked: "critical", failed: "critical" },
 };
@@ -20,7 +28,13 @@ class Tile {
   #picture = new Picture(() => this.#drawZones());
 
   constructor({ name, role }) {
-    const header = el("header", {}, el("h2", {}, name), el("span", { class: "muted small" }, `${role} camera`), this.#status);
+    const header = el(
+      "header",
+      {},
+      el("h2", {}, name),
+      el("span", { class: "muted small" }, role !== name && role),
+      this.#status,
+    );
     this.node = el("section", { class: "card" }, header, this.#picture.node);
     this.#picture.watch(name);
   }
@@ -41,7 +55,10 @@ class Tile {
   #drawZones() {
     const size = this.#picture.size;
     const isTaken = (shape) => shape.type === "seat" && this.#taken.includes(shape.name);
-    refill(this.#picture.zones, this.#shapes.map((shape) => drawShape(shape, size, isTaken(shape) ? "taken" : "")));
+    refill(
+      this.#picture.zones,
+      this.#shapes.map((shape) => drawShape(shape, size, isTaken(shape) ? "taken" : "")),
+    );
   }
 }
 
@@ -50,7 +67,10 @@ export function showCameras(cameras) {
     if (!tiles.has(camera.name)) tiles.set(camera.name, new Tile(camera));
     tiles.get(camera.name).useZones(camera.zones);
   }
-  fill($("#cameras"), cameras.map(({ name }) => tiles.get(name).node));
+  fill(
+    $("#cameras"),
+    cameras.map(({ name }) => tiles.get(name).node),
+  );
 }
 
 export function showOverview({ vehicle, occupancy, health, doors, incidents, captions }, cameras) {
@@ -62,8 +82,14 @@ export function showOverview({ vehicle, occupancy, health, doors, incidents, cap
   }
   const [open, over] = [incidents.filter((story) => !story.end), incidents.filter((story) => story.end)];
   refill($("#open-incidents"), open.length > 0 && badge(`${open.length} open`, "critical"));
-  refill($("#incidents"), incidents.length ? [...open, ...over].map(incident) : el("li", { class: "empty" }, "None so far."));
-  refill($("#captions"), captions.map((caption) => quote(caption, `${words(caption.trigger)}, ${clock(caption.time)}`)));
+  refill(
+    $("#incidents"),
+    incidents.length ? [...open, ...over].map(incident) : el("li", { class: "empty" }, "None so far."),
+  );
+  refill(
+    $("#captions"),
+    captions.map((caption) => quote(caption, `${words(caption.trigger)}, ${clock(caption.time)}`)),
+  );
   const doorNames = new Set(cameras.flatMap((camera) => camera.zones.doors.map((door) => door.name)));
   $("#doors").hidden = !doorNames.size;
   refill($("#doors"), doorTable([...doorNames], doors));
@@ -78,25 +104,43 @@ export function refill(node, ...children) {
 }
 
 export function stat(label, value, tone = "") {
-  return el("div", { class: `stat ${tone} ${value ? "" : "none"}` }, el("span", {}, label), el("strong", {}, count(value)));
+  return el(
+    "div",
+    { class: `stat ${tone} ${value ? "" : "none"}` },
+    el("span", {}, label),
+    el("strong", {}, count(value)),
+  );
 }
 
 const stateBadge = (state) => badge(words(state), TONES[state]);
 const detail = (...parts) => el("p", { class: "detail" }, parts.filter(Boolean).join(" · "));
 
+/** A reason is a word, and then the camera that it is about, if any: "dark:cabin". */
+function explain(reason) {
+  const [, what, camera] = reason.match(/^([^:]+):?(.*)/);
+  return camera ? `${words(what)}: ${camera}` : words(what);
+}
+
 function counts(occupancy) {
-  const postures = ["sitting", "standing", "lying", "unknown"].map((name) => stat(words(name), occupancy?.[name], name));
+  const postures = ["sitting", "standing", "lying", "unknown"].map((name) =>
+    stat(words(name), occupancy?.[name], name),
+  );
   const verdict = occupancy && [
     badge(QUALITIES[occupancy.quality], TONES[occupancy.quality]),
     occupancy.status !== "NO_DATA_AVAILABLE" && detail(words(occupancy.status)),
-    occupancy.reasons.map((reason) => detail(reason.replaceAll("_", " "))),
+    occupancy.reasons.map((reason) => detail(explain(reason))),
   ];
-  return [el("div", { class: "stats" }, stat("On board", occupancy?.total), postures), el("div", { class: "verdict" }, verdict)];
+  return [
+    el("div", { class: "stats" }, stat("On board", occupancy?.total), postures),
+    el("div", { class: "verdict" }, verdict),
+  ];
 }
 
 function incident({ start, end, caption }) {
   const { kind, severity, camera, time } = start ?? end;
-  const state = end ? badge("Over") : badge(words(severity), severity);
+  const state = end
+    ? badge(end.end_reason === "interrupted" ? "Interrupted" : "Over")
+    : badge(words(severity), severity);
   return el(
     "li",
     {},
@@ -107,13 +151,20 @@ function incident({ start, end, caption }) {
 }
 
 export function quote({ text, error }, occasion) {
-  const heading = [occasion, error ? "No caption" : "A model's words, which may be wrong"].filter(Boolean).join(" · ");
+  const heading = [occasion, error ? "No caption" : "A model's words, which may be wrong"]
+    .filter(Boolean)
+    .join(" · ");
   return el("p", { class: "quote" }, el("small", {}, heading), error ?? text);
 }
 
 function doorTable(names, totals) {
   const row = (tag, name, ...numbers) =>
-    el("tr", {}, el(tag, {}, name), numbers.map((number) => el(tag, { class: "number" }, number)));
+    el(
+      "tr",
+      {},
+      el(tag, {}, name),
+      numbers.map((number) => el(tag, { class: "number" }, number)),
+    );
   const rows = names.map((name) => row("td", name, ...(Object.hasOwn(totals, name) ? totals[name] : [0, 0])));
   return el("table", {}, el("thead", {}, row("th", "Doors", "Boarded", "Alighted")), el("tbody", {}, rows));
 }
@@ -127,7 +178,10 @@ function healthRows({ cameras, detector, captioner, broker, outbox, warnings }) 
       error && detail(error),
     );
   const detectorState = detector.error ? "failed" : detector.overloaded ? "overloaded" : "running";
-  const backlog = [outbox.depth > 0 && `${outbox.depth} waiting`, outbox.dropped > 0 && `${outbox.dropped} dropped`];
+  const backlog = [
+    outbox.depth > 0 && `${outbox.depth} waiting`,
+    outbox.dropped > 0 && `${outbox.dropped} dropped`,
+  ];
   return [
     Object.entries(cameras).map(([name, { state, fps, analysed_fps, error }]) =>
       row(name, state, [`${fps.toFixed(0)} fps`, `${analysed_fps.toFixed(1)} analysed`], error),
@@ -140,4 +194,5 @@ function healthRows({ cameras, detector, captioner, broker, outbox, warnings }) 
   ];
 }
 
-const latency = (seconds) => seconds && (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);
+const latency = (seconds) =>
+  seconds && (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);

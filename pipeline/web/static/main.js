@@ -36,7 +36,7 @@ function chooseView(onlySkeletons) {
 async function refresh() {
   const signal = AbortSignal.timeout(PATIENCE_MS);
   const overview = await api("/page/overview", { signal });
-  const known = cameras.map((camera) => camera.revision);
+  const known = cameras.map(({ name, role, revision }) => [name, role, revision]);
   if (String(overview.revisions) !== String(known)) useCameras(await api("/page/cameras", { signal }));
   return overview;
 }
@@ -51,7 +51,9 @@ showChoices();
 for (let overview = null; ; await sleep(REFRESH_MS)) {
   if (document.hidden) continue;
   const latest = await refresh().catch(() => null);
-  const trouble = !latest ? "No connection to the vehicle. Trying again…" : latest.stalled && "The daemon has stalled.";
+  const trouble = !latest
+    ? "No connection to the vehicle. Trying again…"
+    : latest.stalled && "The daemon has stalled.";
   $("#trouble").hidden = !trouble;
   $("#trouble").textContent = trouble || "";
   overview = latest ?? overview;

@@ -7,7 +7,12 @@ const PATIENCE_MS = 5000;
 const SEEN_CONFIDENCE = 0.3; // Below this, a keypoint is the model's guess.
 const FACE_POINTS = 5;
 // Chains of COCO keypoints: the arms through the shoulders, the legs through the hips, and the flanks.
-const LIMBS = [[9, 7, 5, 6, 8, 10], [15, 13, 11, 12, 14, 16], [5, 11], [6, 12]];
+const LIMBS = [
+  [9, 7, 5, 6, 8, 10],
+  [15, 13, 11, 12, 14, 16],
+  [5, 11],
+  [6, 12],
+];
 
 export const skeletonsOnly = {
   get on() {
@@ -28,7 +33,7 @@ export class Picture {
   #people = svg("svg", { class: "people" });
   #veil = el("div", { class: "veil" });
   zones = svg("svg", { class: "zones" });
-  node = el("div", { class: "picture" }, this.#image, this.zones, this.#people, this.#veil);
+  node = el("div", { class: "picture" }, this.#image, this.#people, this.zones, this.#veil);
 
   /** `onResize` redraws the zones, which are in pixels so that lines and handles keep their size. */
   constructor(onResize) {
@@ -58,7 +63,7 @@ export class Picture {
 
   /** Veils the last frame of a camera that is not online, so that it can't pass for the present. */
   showState(state) {
-    this.#fault = state === "online" ? null : words(state ?? "waiting");
+    this.#fault = ["online", "connecting"].includes(state) ? null : words(state ?? "no_report");
     this.#draw();
   }
 
@@ -76,9 +81,12 @@ export class Picture {
   }
 
   async #fetchView() {
-    const wanted = () => `/page/view?${new URLSearchParams({ camera: this.#camera, picture: !skeletonsOnly.on })}`;
+    const wanted = () =>
+      `/page/view?${new URLSearchParams({ camera: this.#camera, picture: !skeletonsOnly.on })}`;
     const asked = wanted();
-    const response = await request(`${asked}&seen=${this.#seen}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await request(`${asked}&seen=${this.#seen}`, {
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
     if (response.status === 204) return;
     const view = await response.json();
     if (asked !== wanted()) return;
@@ -99,11 +107,20 @@ export class Picture {
 }
 
 function skeleton({ posture, box, keypoints }, [width, height]) {
-  const points = keypoints.map(([x, y, confidence]) => confidence >= SEEN_CONFIDENCE && [x * width, y * height]);
-  const bones = LIMBS.flatMap((chain) => chain.slice(1).map((end, index) => [points[chain[index]], points[end]]))
+  const points = keypoints.map(
+    ([x, y, confidence]) => confidence >= SEEN_CONFIDENCE && [x * width, y * height],
+  );
+  const bones = LIMBS.flatMap((chain) =>
+    chain.slice(1).map((end, index) => [points[chain[index]], points[end]]),
+  )
     .filter((ends) => ends.every(Boolean))
     .map(([start, end]) => `M${start}L${end}`);
-  const [x, y, w, h] = [box[0] * width, box[1] * height, (box[2] - box[0]) * width, (box[3] - box[1]) * height];
+  const [x, y, w, h] = [
+    box[0] * width,
+    box[1] * height,
+    (box[2] - box[0]) * width,
+    (box[3] - box[1]) * height,
+  ];
   const face = points.slice(0, FACE_POINTS).filter(Boolean);
   const [cx, cy] = [0, 1].map((axis) => face.reduce((sum, point) => sum + point[axis], 0) / face.length);
   return svg(

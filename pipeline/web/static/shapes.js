@@ -35,7 +35,7 @@ export function bounds(points) {
 export function drawShape(shape, size, classes = "", attributes = {}) {
   const points = inPixels(shape.points, size);
   const parts = { area: areaParts, seat: seatParts, door: doorParts }[shape.type](points, shape.name);
-  return svg("g", { class: `zone ${shape.type} ${classes}`, ...attributes }, parts);
+  return svg("g", { class: `zone ${shape.type} ${shape.kind ?? ""} ${classes}`, ...attributes }, parts);
 }
 
 const areaParts = (points) => [svg("polygon", { points }), svg("polygon", { points, class: "grip" })];

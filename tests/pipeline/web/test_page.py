@@ -1,0 +1,166 @@
+import base64
+import re
+import subprocess
+from dataclasses import replace
+from uuid import uuid4
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from pipeline.events.cabin import Counts
+from pipeline.events.health import CameraHealth
+from pipeline.sources.frame import Frame
+from pipeline.web import page as page_module
+from pipeline.web.state import ENDED_INCIDENTS_KEPT, State
+from tests.support import events
+from tests.support.page import passenger, serving, street_frame
+from tests.support.parts import ROOT, program
+
+RULES = ROOT / "deploy" / "prometheus" / "alerts.yml"
+CAMERA = CameraHealth(state="online", fps=25, analysed_fps=2, frame_age_s=0.2, dropped=3)
+
+
+@pytest.fixture
+def served(tmp_path):
+    with serving(tmp_path) as page_and_client:
+        yield page_and_client
+
+
+def samples(client):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
+
+
+def picture(client, camera):
+    address = client.get("/page/view", params={"camera": camera, "picture": True}).json()["picture"]
+    jpeg = np.frombuffer(base64.b64decode(address.partition(",")[2]), np.uint8)
+    return cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)
+
+
+def test_the_state_is_null_and_then_the_latest_events(served):
+    page, client = served
+    assert client.get("/api/state").json() == {"occupancy": None, "health": None}
+    occupancy, health = events.occupancy(sitting=4), events.health()
+    for event in (events.occupancy(sitting=1), occupancy, health, events.door()):
+        page.publish(event)
+    expected = {"occupancy": occupancy.model_dump(mode="json"), "health": health.model_dump(mode="json")}
+    assert client.get("/api/state").json() == expected
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/api/state", "/healthz", "/metrics"}
+
+
+def test_the_health_check_fails_when_the_daemon_falls_silent(served, monkeypatch):
+    _, client = served
+    assert client.get("/healthz").status_code == 200
+    monkeypatch.setattr(page_module, "STALLED_S", 0)
+    assert client.get("/healthz").status_code == 503
+
+
+def test_metrics_follow_the_events_and_unknown_is_not_zero(served):
+    page, client = served
+    for event in (events.occupancy(sitting=4), events.incident(), events.door("front", totals=(9, 2))):
+        page.publish(event)
+    known = samples(client)
+    page.publish(events.occupancy().model_copy(update=dict(Counts()) | {"quality": "none"}))
+    blind = samples(client)
+    assert known["cabinsight_passengers", "sitting"] == 4
+    assert known["cabinsight_incidents_total", "fall"] == known["cabinsight_incidents_open", "fall"] == 1
+    assert (known["cabinsight_boardings_total", "front"], known["cabinsight_boardings_total", "rear"]) == (
+        9,
+        7,
+    )
+    assert ("cabinsight_passengers", "sitting") not in blind
+    assert blind["cabinsight_occupancy_quality", "none"] == 1
+
+
+def test_promtool_accepts_the_metrics_and_the_rules_use_only_those(served):
+    page, client = served
+    page.publish(events.occupancy())
+    page.publish(events.health().model_copy(update={"cameras": {'the "front"': CAMERA}}))
+    subprocess.run(
+        [program("promtool"), "check", "metrics"], input=client.get("/metrics").content, check=True
+    )
+    subprocess.run([program("promtool"), "check", "rules", RULES], check=True)
+    offered = {name for name, *_ in samples(client)}
+    assert all(name.startswith("cabinsight_") for name in offered)
+    assert set(re.findall(r"cabinsight_(?!fleet)\w+", RULES.read_text())) <= offered
+
+
+def test_a_camera_alerts_when_it_stays_down_but_not_for_a_blip(tmp_path):
+    series = [
+        {"series": f'cabinsight_camera_state{{camera="{camera}", state="online"}}', "values": values}
+        for camera, values in {"dead": "1 0x9", "blip": "1 0 0 1x7"}.items()
+    ]
+    firing = 'count by (alertname, camera) (ALERTS{alertstate="firing"})'
+    expected = [{"labels": '{alertname="CabinsightCameraDown", camera="dead"}', "value": 1}]
+    check = {"expr": firing, "eval_time": "9m", "exp_samples": expected}
+    case = {"interval": "1m", "input_series": series, "promql_expr_test": [check]}
+    (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": [case]}))
+    subprocess.run([program("promtool"), "test", "rules", tmp_path / "test.yml"], check=True)
+
+
+def test_a_picture_is_made_only_on_request_and_once_for_all_viewers(served, monkeypatch):
+    page, client = served
+    frame, made, image = street_frame(), [], Frame.image
+    monkeypatch.setattr(Frame, "image", lambda self, size: made.append(self.time_s) or image(self, size))
+    for time_s in range(5):
+        page.show("cabin", replace(frame, time_s=time_s), [passenger(0.5, 0.5)])
+    skeletons = client.get("/page/view", params={"camera": "cabin", "picture": False}).json()
+    assert (made, skeletons["picture"], skeletons["people"][0]["posture"]) == ([], None, "sitting")
+    assert picture(client, "cabin").shape == picture(client, "cabin").shape == (1080, 810)
+    assert made == [4]
+    again = client.get("/page/view", params={"camera": "cabin", "picture": True, "seen": skeletons["stamp"]})
+    assert again.status_code == 204
+
+
+def test_heads_are_blurred_and_a_road_picture_is_too_coarse_for_faces(served):
+    page, client = served
+
+    def sharpness_of_a_face(people):
+        page.show("cabin", street_frame(), people)
+        return cv2.Laplacian(picture(client, "cabin")[415:475, 95:150], cv2.CV_32F).var()
+
+    assert sharpness_of_a_face([passenger(0.15, 0.455)]) < sharpness_of_a_face([]) / 10
+    page.show("road", street_frame(), ())
+    assert max(picture(client, "road").shape) == 128
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status"),
+    [
+        ("GET", "/page/view?camera=nowhere&picture=true", None, 404),
+        ("POST", "/page/ask", {"camera": "nowhere", "text": "Anyone?"}, 404),
+        ("POST", "/page/ask", ["Anyone?"], 422),
+        ("PUT", "/page/zones", {"camera": "cabin"}, 422),
+        ("POST", "/page/suggestions", {"camera": "cabin", "seats": [{"name": "1A"}]}, 422),
+    ],
+)
+def test_a_bad_request_gets_a_reason(served, method, path, body, status):
+    response = served[1].request(method, path, json=body)
+    assert (response.status_code, bool(response.json()["detail"])) == (status, True)
+
+
+def test_stopping_ends_an_answer_that_is_still_awaited(tmp_path):
+    def ask(_request_id, _camera, _text, _now_s, on_token):
+        on_token("Two")
+
+    with (
+        serving(tmp_path, ask=ask) as (page, client),
+        client.stream("POST", "/page/ask", json={"camera": "cabin", "text": "How many?"}) as answer,
+    ):
+        lines = answer.iter_lines()
+        assert next(lines) == '{"piece": "Two"}'
+        page.stop()
+        assert "stopping" in next(lines)
+
+
+def test_old_incidents_are_forgotten_but_never_an_open_one():
+    state, still_open = State(), events.incident()
+    state.update(still_open)
+    for incident_id in (uuid4() for _ in range(3 * ENDED_INCIDENTS_KEPT)):
+        state.update(events.incident("start", incident_id))
+        state.update(events.incident("end", incident_id))
+    assert len(state.stories) == ENDED_INCIDENTS_KEPT + 1
+    assert state.open_incidents == [still_open]

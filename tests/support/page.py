@@ -1,0 +1,43 @@
+"""The vehicle's page on its own, fed by the test."""
+
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+
+from detectors.types import Person
+from pipeline.config.cameras import Camera
+from pipeline.sources.recording import read_recording
+from pipeline.web.page import Page
+from tests.support.events import configured
+from tests.support.media import STREET
+
+SEAT = {"name": "1A", "polygon": [[0.1, 0.5], [0.3, 0.5], [0.3, 0.9], [0.1, 0.9]]}
+CAMERAS = [{"name": "cabin", "seats": [SEAT]}, {"name": "road", "role": "road"}]
+
+
+def street_frame():
+    return next(read_recording(STREET, Camera()))
+
+
+def passenger(x, y, posture="sitting", trunk=0.15, trunks_tall=2.5):
+    """Face, shoulders and hips, with the base of the neck at x, y."""
+    keypoints = np.zeros((17, 3), np.float32)
+    keypoints[:5] = [(x + trunk * across, y - trunk * 0.3, 0.9) for across in (0, -0.1, 0.1, -0.2, 0.2)]
+    for left, down in ((5, 0), (11, trunk)):
+        keypoints[left : left + 2] = [(x + trunk * across, y + down, 0.9) for across in (-0.2, 0.2)]
+    top = y - trunk * 0.6
+    return Person(1, (x - trunk / 2, top, x + trunk / 2, top + trunk * trunks_tall), keypoints, 0.9, posture)
+
+
+@contextmanager
+def serving(state_dir, rezone=lambda cameras: None, ask=None, **sections):
+    """The page and a client for it."""
+    defaults = {"cameras": CAMERAS, "web": {"listen": "127.0.0.1:0"}, "captioner": {"ask": ask is not None}}
+    page = Page(configured(state_dir, **defaults | sections), rezone, ask, totals={"rear": (7, 5)})
+    page.start()
+    try:
+        with httpx.Client(base_url=page.url, trust_env=False, timeout=60) as client:
+            yield page, client
+    finally:
+        page.stop()
