@@ -21,13 +21,15 @@ class Caption(Model):
 
 
 class Scene(Model):
-    """The vehicle when the incident began."""
+    """What is known of an incident. Counts, signals and location are those of its beginning."""
 
     camera: str | None = None
     counts: dict[str, Any] | None = None
     signals: dict[str, Any] | None = None
     location: Location | None = None
     caption: Caption | None = None
+    end_reason: str | None = None
+    """`interrupted` means that watching stopped, so it may still hold."""
 
 
 @dataclass(frozen=True)
@@ -61,21 +63,24 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
     if not phases:
         return None
     # The end stands in for a start that is still on its way, or lost.
-    first, opening = min(phases, key=lambda pair: (pair[0].phase != "start", pair[0].seq))
-    caption = max(captions, key=lambda event: (event.text is not None, event.seq), default=None)
+    first, opening = min(phases, key=lambda pair: (pair[0].phase != "start", pair[0].seq, pair[0].id))
+    caption = max(captions, key=lambda event: (event.text is not None, event.seq, event.id), default=None)
+    ends = [pair for pair in phases if pair[0].phase == "end"]
+    last, closing = max(ends, key=lambda pair: (pair[0].seq, pair[0].id), default=(None, None))
     critical = any(event.severity == "critical" for event, _ in phases)
     return Incident(
         kind=first.kind,
         severity="critical" if critical else first.severity,
         at_s=opening.at_s,
         received_s=min(piece.received_s for _, piece in phases),
-        ended_s=max((piece.at_s for event, piece in phases if event.phase == "end"), default=None),
+        ended_s=closing.at_s if closing else None,
         alert=critical,
         scene=Scene(
             camera=first.camera,
             counts=first.counts,
             signals=first.signals,
             location=first.location,
+            end_reason=last.end_reason if last else None,
             caption=Caption(text=caption.text, error=caption.error, model=caption.model) if caption else None,
         ),
     )

@@ -15,7 +15,6 @@ from pipeline.events.base import TOPIC_ROOT, Envelope, Location, Model
 from pipeline.events.cabin import Signals
 
 MAX_MESSAGE_BYTES = 65_536  # The largest real event, the health of many cameras, is a few kilobytes.
-REQUEST_TOPICS = {"ask"}  # These travel to the vehicle, under the same root as its events.
 
 # Whatever reaches a column of its own must fit it in either database. PostgreSQL takes no NUL.
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
@@ -74,6 +73,7 @@ class Incident(Numbered):
     kind: Name
     phase: str
     severity: Name
+    end_reason: str | None = None
     camera: str | None = None
     counts: dict[str, Any] | None = None
     signals: dict[str, Any] | None = None
@@ -122,9 +122,8 @@ class Refusal:
 
 
 def read(topic: str, payload: bytes, received_s: float, retained: bool = False) -> Arrival | Refusal | None:
-    """None for what is no event: a request, or the empty message that clears a retained topic."""
-    leaf = topic.rpartition("/")[2]
-    if not payload or leaf in REQUEST_TOPICS:
+    """None for the empty message that clears a retained topic."""
+    if not payload:
         return None
 
     def refuse(reason: Reason, detail: str) -> Refusal:
@@ -134,7 +133,7 @@ def read(topic: str, payload: bytes, received_s: float, retained: bool = False) 
         return refuse("oversized", f"{len(payload)} bytes; the limit is {MAX_MESSAGE_BYTES}")
     try:
         fields = from_json(payload, allow_inf_nan=False)
-        event = MODELS.get(leaf, Event).model_validate(fields)
+        event = MODELS.get(topic.rpartition("/")[2], Event).model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         return refuse("malformed", f"{'.'.join(map(str, first['loc'])) or 'message'}: {first['msg']}")

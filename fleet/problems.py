@@ -9,7 +9,8 @@ def of_occupancy(event: Occupancy, clock_trusted: bool) -> list[str]:
     problems = []
     if event.quality != "good":
         headline = "Can't count" if event.total is None else f"Counts {event.quality}"
-        problems.append(f"{headline}: {', '.join(event.reasons)}" if event.reasons else headline)
+        reasons = ", ".join(map(_in_words, event.reasons))
+        problems.append(f"{headline}: {reasons}" if reasons else headline)
     if not clock_trusted:
         problems.append("Clock not in sync")
     return problems
@@ -30,6 +31,11 @@ def of_health(health: dict[str, Any]) -> list[str]:
     if isinstance(warnings := health.get("warnings"), list):
         problems += map(str, warnings)
     return problems
+
+
+def _in_words(reason: str) -> str:
+    what, _, camera = reason.partition(":")
+    return f"{camera} {what.replace('_', ' ')}".strip()
 
 
 def _part(fields: dict[str, Any], name: str) -> dict[str, Any]:

@@ -29,9 +29,7 @@ from pipeline.web.basics import Site
 log = logging.getLogger(__name__)
 
 TICK_S = 1.0
-SUBSCRIBE_WAIT_S = (
-    2.0  # Whoever sees the site come up may publish at once. An absent broker delays it no longer.
-)
+SUBSCRIBE_WAIT_S = 2.0  # Whoever sees the site come up may publish at once, so subscribe first.
 CALLERS = 4  # Webhook calls side by side, so that one slow answer holds up no other alert.
 EXPIRE_EVERY_S = 3_600.0
 EXPIRE_PAUSE_S = 0.05  # After each vehicle: storing comes first.
@@ -133,7 +131,7 @@ class Service:
         self._repeat("simulation", step, TICK_S / 4)
 
     def _forget_simulated(self) -> None:
-        """Simulated buses exist only while they are being simulated. What this misses, the next start gets."""
+        """Simulated buses exist only while they are simulated. What this misses, the next start gets."""
         with suppress(SQLAlchemyError), self._database.writing() as connection:
             retention.forget_fleet(connection, SIMULATED)
 

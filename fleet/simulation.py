@@ -59,7 +59,7 @@ class Bus:
             time_s,
             **counts,
             quality="none" if blind else "good",
-            reasons=["cabin: blocked"] if blind else [],
+            reasons=["blocked:cabin"] if blind else [],
             status="NO_DATA_AVAILABLE" if blind else status,
             cameras={"cabin": counts},
             seats_taken=[f"{seat // 4 + 1}{'ABCD'[seat % 4]}" for seat in range(counts["sitting"] or 0)],
@@ -86,6 +86,23 @@ class Bus:
             "caption", time_s, model="simulator", window=window, latency_s=0, **caption, **self._scene()
         )
 
+    def health(self, time_s: float) -> Message:
+        state = "blocked" if self.number == BLIND_BUS else "online"
+        return self._event(
+            "health",
+            time_s,
+            cameras={
+                "cabin": {"state": state, "fps": 25, "analysed_fps": 5, "frame_age_s": 0.1, "dropped": 0}
+            },
+            detector={"backend": "simulator", "device": "none", "latency_s": 0.07, "overloaded": False},
+            captioner={"state": "ready"},
+            outbox={"depth": 0, "dropped": 0},
+            broker={"connected": True},
+            warnings=[],
+            versions={"software": "simulator", "detector": "", "captioner": None, "configuration": ""},
+            uptime_s=PAST_S,
+        )
+
     def _scene(self) -> dict[str, Any]:
         return {
             "camera": "cabin",
@@ -104,11 +121,8 @@ class Bus:
         }
 
     def _event(self, event_type: str, time_s: float, **body: Any) -> Message:
-        self.seq += 1
-        bearing, radius = (
-            time_s / 600 + self.number,
-            0.04 * self._popularity,
-        )  # Laps round the middle of Oslo.
+        bearing = time_s / 600 + self.number  # Laps round the middle of Oslo.
+        radius = 0.04 * self._popularity
         envelope = {
             "schema": 1,
             "id": uuid4(),
@@ -121,9 +135,10 @@ class Bus:
                 "lat": round(59.93 + radius * math.sin(bearing), 5),
                 "lon": round(10.76 + 2 * radius * math.cos(bearing), 5),
             },
-            "stream_id": self._stream_id,
-            "seq": self.seq,
         }
+        if event_type != "health":
+            self.seq += 1
+            envelope |= {"stream_id": self._stream_id, "seq": self.seq}
         return topic(self.fleet, self.name, event_type), to_json(envelope | body)
 
 
@@ -132,6 +147,9 @@ class Simulation:
 
     def __init__(self, fleet: str, size: int, start_s: float) -> None:
         self.buses = [Bus(fleet, number) for number in range(1, size + 1)]
+        self._eventful = [
+            bus for bus in self.buses[:BUSES_WITH_A_PAST] if bus.number not in (BLIND_BUS, SILENT_BUS)
+        ]
         self._start_s = start_s
         self._turns = 0
         self._incidents = 0
@@ -139,10 +157,11 @@ class Simulation:
 
     def past(self) -> Iterator[Message]:
         for bus in self.buses[:BUSES_WITH_A_PAST]:
-            for before_s in range(PAST_S, PAST_STEP_S, -PAST_STEP_S):
+            for before_s in range(PAST_S, 0, -PAST_STEP_S):
                 if bus.is_at_stop(PAST_STEP_S):
                     yield bus.stop(self._start_s - before_s)
                 yield bus.occupancy(self._start_s - before_s)
+            yield bus.health(self._start_s)
 
     def routine(self, now_s: float) -> Iterator[Message]:
         """The events that have fallen due. Every bus opens with its occupancy."""
@@ -158,7 +177,7 @@ class Simulation:
             yield bus.incident(now_s, "end", **incident)
         if now_s - self._start_s >= (self._incidents - 1) * INCIDENT_EVERY_S:
             kind, severity, text = INCIDENTS[self._incidents % len(INCIDENTS)]
-            bus = self.buses[self._incidents % min(len(self.buses), BLIND_BUS - 1)]
+            bus = self._eventful[self._incidents % len(self._eventful)]
             incident = {"incident_id": uuid4(), "kind": kind, "severity": severity}
             self._incidents += 1
             self._open.append((now_s, bus, incident))

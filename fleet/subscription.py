@@ -25,7 +25,7 @@ WINDOW_MESSAGES = 2 * BATCH_MESSAGES
 
 
 class Subscription:
-    """Any failure is an OSError. The caller then makes a new one, and the broker repeats what is unanswered."""
+    """Any failure is an OSError. On the next connection the broker repeats what is unacknowledged."""
 
     def __init__(self, broker: Broker, client_id: str, group: str | None) -> None:
         """Members of one `group` share the events between them."""

@@ -17,7 +17,7 @@ STALE_AFTER_S = 60.0  # Six missed occupancy events: longer than most tunnels an
 CLOCK_AHEAD_S = 30.0  # A clock further ahead of the depot's is wrong, whatever it claims.
 EARLIEST_TIME_S = 1_262_304_000.0  # 2010. Reset clocks say 1970 or 2000, and rolled-over GPS about 2006.
 LONGEST_BACKLOG_S = 7 * DAY_S  # A larger difference between two readings of a wrong clock is a jump.
-LAST_WORDS_S = 2.0  # Events this close to a goodbye were already on their way.
+LAST_WORDS_S = 1.0  # Events this close to a goodbye were already on their way.
 MAX_STREAMS = 8  # One for each computer that the vehicle has had. The longest quiet is forgotten.
 
 
@@ -57,7 +57,7 @@ class Vehicle(BaseModel):
         if event.type == "health" and _supersedes(arrival, at_s, self.health):
             found = problems.of_health(arrival.fields)
             self.health, is_new = Report(at_s=at_s, fields=arrival.fields, problems=found), True
-        if isinstance(event, Status) and _supersedes(arrival, at_s, self.status):
+        if isinstance(event, Status) and _supersedes_status(arrival, at_s, self.status):
             self.status, is_new = Report(at_s=at_s, fields=arrival.fields), True
         if is_new and not _is_last_will(arrival):
             self.heard_s = max(self.heard_s, at_s if arrival.retained else arrival.received_s)
@@ -111,13 +111,24 @@ class Vehicle(BaseModel):
             return time_s
         if arrival.retained:
             return arrival.received_s - STALE_AFTER_S  # Of unknown age, so it must not look fresh.
-        # A wrong clock still measures how long before a newer event a late one happened.
         stream = self.streams.get(event.stream_id) if event.stream_id else None
-        if stream and stream.clock_error_s is not None and event.seq and event.seq < stream.received.last:
-            corrected_s = time_s + stream.clock_error_s
-            if 0 <= stream.last_at_s - corrected_s <= LONGEST_BACKLOG_S:
-                return corrected_s
-        return arrival.received_s
+        return (stream and _date_by_wrong_clock(arrival, stream)) or arrival.received_s
+
+
+def _date_by_wrong_clock(arrival: Arrival, stream: Stream) -> float | None:
+    """A wrong clock still measures the time between two events, unless it has jumped meanwhile."""
+    event = arrival.event
+    if stream.clock_error_s is None or event.seq is None:
+        return None
+    corrected_s = event.time.timestamp() + stream.clock_error_s
+    if event.seq < stream.received.last:
+        return corrected_s if 0 <= stream.last_at_s - corrected_s <= LONGEST_BACKLOG_S else None
+    # After an outage, incidents are sent ahead of the present occupancy, which then measures the error anew.
+    return (
+        corrected_s
+        if event.type == "incident" and stream.last_at_s <= corrected_s <= arrival.received_s
+        else None
+    )
 
 
 def clock_trusted(arrival: Arrival) -> bool:
@@ -133,3 +144,14 @@ def _supersedes(arrival: Arrival, at_s: float, held: Report | None) -> bool:
     if held is None:
         return True
     return arrival.fields != held.fields and (at_s, arrival.fields["id"]) >= (held.at_s, held.fields["id"])
+
+
+def _supersedes_status(arrival: Arrival, at_s: float, held: Report | None) -> bool:
+    """A will has the `time` of the `online` that it ends, and may have waited long at the broker."""
+    if held is None or arrival.fields == held.fields:
+        return held is None
+    if _is_last_will(arrival):
+        return at_s >= held.at_s - CLOCK_AHEAD_S
+    if held.fields["state"] == "offline" and clock_trusted(arrival):
+        return arrival.event.time > Status.model_validate(held.fields).time
+    return _supersedes(arrival, at_s, held)
