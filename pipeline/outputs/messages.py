@@ -1,5 +1,6 @@
 """An MQTT message on its way to a broker."""
 
+import json
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
@@ -44,8 +45,14 @@ class Message:
         return self.rank in (Rank.STATUS, Rank.OCCUPANCY, Rank.HEALTH)
 
 
-def message_of(event: Event, destination: Destination = Destination.DEPOT) -> Message:
+def message_of(event: Event) -> Message:
     explains_incident = isinstance(event, CaptionEvent) and event.incident_id is not None
     rank = Rank.INCIDENT_CAPTION if explains_incident else Rank[event.type.upper()]
-    payload = event.model_dump_json().encode()
-    return Message(destination, rank, topic(event.fleet, event.vehicle, event.type), payload)
+    return Message(Destination.DEPOT, rank, topic(event.fleet, event.vehicle, event.type), _encode(event))
+
+
+def _encode(event: Event) -> bytes:
+    try:
+        return event.model_dump_json().encode()
+    except ValueError:  # Half a surrogate pair, from a question or from a file name that isn't UTF-8.
+        return json.dumps(event.model_dump(mode="json"), ensure_ascii=False).encode(errors="replace")

@@ -81,6 +81,14 @@ def test_a_changed_byte_is_never_sent_and_costs_only_its_own_event(tmp_path, bro
     assert numbers == [seq for seq in range(2, 201) if seq not in (50, 90)]
 
 
+def test_saved_events_stay_older_than_new_ones_when_the_ledger_is_lost(tmp_path):
+    path, _ = fill(tmp_path)
+    overwrite(path, PAGE_BYTES)
+    with closing(Outbox(configured(tmp_path), 0)) as outbox:
+        outbox.store([incident()], 0)
+        assert [event["seq"] for event in waiting(outbox)] == [*range(1, 201), 1]
+
+
 def test_damage_met_while_running_is_survived(tmp_path):
     path, _ = fill(tmp_path)
     with closing(Outbox(configured(tmp_path), 0)) as outbox:

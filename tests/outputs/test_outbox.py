@@ -83,6 +83,12 @@ def test_a_disk_cloned_to_another_vehicle_starts_afresh_but_keeps_the_backlog(tm
         assert len(waiting(clone)) == 2
 
 
+def test_text_that_is_not_unicode_is_stored_all_the_same(tmp_path):
+    with closing(Outbox(configured(tmp_path), 0)) as outbox:
+        outbox.store([caption("blå \ud800")], 0)
+        assert waiting(outbox)[0]["text"] == "blå ?"
+
+
 def test_only_incidents_without_an_end_are_restored(tmp_path):
     over, going_on = uuid4(), uuid4()
     with closing(Outbox(configured(tmp_path), 0)) as outbox:

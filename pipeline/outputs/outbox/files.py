@@ -76,3 +76,8 @@ def salvage_messages(path: Path) -> Iterator[Message]:
         with suppress(sqlite3.Error, UnicodeDecodeError), closing(Store.damaged(path)) as store:
             yield from store.everything(backwards)
             return
+
+
+def last_position(path: Path) -> int:
+    """Where the clock of a lost ledger had got to, at least."""
+    return max((message.position or 0 for message in salvage_messages(path)), default=0)

@@ -110,7 +110,7 @@ class Outbox:
             self._leave_disk(error)
 
     def _resume(self, saved: Ledger | None) -> None:
-        clock_us = saved.clock_us if saved else 0
+        clock_us = saved.clock_us if saved else files.last_position(self._path)
         is_ours = saved is not None and saved.owner == self._owner
         self.ledger = saved if saved and is_ours else Ledger(owner=self._owner, clock_us=clock_us)
         self._clock_start_s = self._now_s - clock_us / 1e6
