@@ -35,6 +35,10 @@ def overlaps(first: Floats, second: Floats) -> Floats:
     return np.asarray(shared / (areas(first)[:, None] + areas(second)[None] - shared + _TINY))
 
 
+def overlap(one: Box, other: Box) -> float:
+    return float(overlaps(as_array([one]), as_array([other])).item())
+
+
 def covered(first: Floats, second: Floats) -> Floats:
     """N x M: the share of each of the first boxes that lies inside each of the second."""
     return np.asarray(intersections(first, second) / (areas(first)[:, None] + _TINY))

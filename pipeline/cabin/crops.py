@@ -30,6 +30,8 @@ SAME_PERSON_OVERLAP = 0.5
 """Between boxes from different views."""
 SAME_PERSON_TRUNKS = 0.25
 """Heads and necks this close together, in trunk lengths, are one person's."""
+BODILESS_BELOW = 0.45
+"""A doubtful box in which the model finds neither shoulders nor hips is a pole or a window."""
 _FACE = slice(0, 5)
 
 
@@ -72,9 +74,11 @@ def merge(found: Mapping[Region, Detections]) -> Detections:
     cut = ((np.abs(boxes - edges) < EDGE) & ~np.isclose(edges, WHOLE_PICTURE)).any(axis=1)
     same = (overlaps(boxes, boxes) > SAME_PERSON_OVERLAP) & (view[:, None] != view[None])
     same |= _same_trunks(keypoints, parts[0].aspect)
+    trunk = keypoints[:, np.r_[SHOULDERS, HIPS], 2].max(axis=1)
+    bodiless = (trunk > 0) & (trunk < BODILESS_BELOW) & (confidence < BODILESS_BELOW)
     kept: list[int] = []
     for index in np.argsort(-confidence, kind="stable").tolist():
-        if not cut[index] and not same[index, kept].any():
+        if not cut[index] and not bodiless[index] and not same[index, kept].any():
             kept.append(index)
     return Detections(boxes[kept], confidence[kept], keypoints[kept], parts[0].aspect)
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from detectors.types import Image, Person
 from pipeline.cabin import zones
 from pipeline.cabin.motion import Motion
@@ -21,6 +23,8 @@ OPENING_S = 0.6
 """A camera's first looks come fast, to have a count, and to know how everyone stood before any fall."""
 MOVING_SHARE = 0.006
 """Of the watched pixels: about what one far passenger changes by getting up."""
+BUSTLING_SHARE = 0.045
+"""Sunlight, straps and fidgeting change up to this much of a cabin in which everyone sits."""
 MOVING_HOLD_S = 0.7
 """See where the movement ended."""
 DROP_LENGTHS_PER_S = 0.2
@@ -33,7 +37,7 @@ DOORWAY_SILLS = 0.6
 class Pace:
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
-        self.motion = Motion()
+        self._motion = Motion()
         self._shape: tuple[int, ...] = ()
         self._opened_s = math.inf
         self._glanced_s = self._moved_s = self._dropped_s = self._door_moved_s = -math.inf
@@ -42,13 +46,14 @@ class Pace:
         if thumbnail.shape != self._shape:
             self._fit(thumbnail.shape)
         self._opened_s, self._glanced_s = min(self._opened_s, time_s), time_s
-        self.motion.update(time_s, thumbnail)
-        if self._stirs(self._doorways):
+        self._motion.update(time_s, thumbnail)
+        if self._moving_share(self._doorways) > MOVING_SHARE:
             self._door_moved_s = time_s
-        if self._camera.role == "cabin" and self._stirs(self._watched):
-            self._moved_s = time_s
+        if self._camera.role == "cabin" and (share := self._moving_share(self._watched)) > MOVING_SHARE:
+            if share > BUSTLING_SHARE or any(person.posture != "sitting" for person in people):
+                self._moved_s = time_s
             boxes = [person.box for person in people]
-            if self._camera.view == "angled" and self.motion.descent(boxes) >= DROP_LENGTHS_PER_S:
+            if self._camera.view == "angled" and self._motion.descent(boxes) >= DROP_LENGTHS_PER_S:
                 self._dropped_s = time_s
 
     def interval_s(self, falling: bool, doors_shut: bool) -> float:
@@ -62,8 +67,8 @@ class Pace:
             return FAST_S
         return WALKING_S if now_s - self._moved_s <= MOVING_HOLD_S else SEATED_S
 
-    def _stirs(self, zone: zones.Mask) -> bool:
-        return bool((self.motion.changed & zone).sum() > MOVING_SHARE * zone.sum())
+    def _moving_share(self, zone: zones.Mask) -> float:
+        return np.count_nonzero(self._motion.changed & zone) / max(np.count_nonzero(zone), 1)
 
     def _fit(self, shape: tuple[int, ...]) -> None:
         self._shape = shape

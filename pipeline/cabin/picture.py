@@ -21,6 +21,8 @@ FROZEN_AFTER_S = 6.0
 """In a still scene an encoder may repeat itself exactly, but each key frame brings new sensor noise."""
 REMEMBERED_PICTURES = 64
 """A stuck picture that is encoded again goes round the same few versions of itself."""
+CODING_NOISE = 8
+"""Of 255: the most that a thumbnail's pixel differs between those versions."""
 BLOCKED_AFTER_S = 6.0
 """Longer than a passenger's back against the lens, or a camera finding its exposure in a tunnel."""
 GREY_BLOCKED_AFTER_S = 12.0
@@ -77,7 +79,9 @@ class Picture:
         if (digest := zlib.crc32(thumbnail.tobytes())) not in self._digests:
             self._digests.append(digest)
             self._fresh_s = time_s
-        self._glanced_s = time_s
+        elif cv2.norm(thumbnail, self._latest, cv2.NORM_INF) > CODING_NOISE:
+            self._fresh_s = time_s  # A short file played in a loop.
+        self._glanced_s, self._latest = time_s, thumbnail
 
         before, self._brightness = self._brightness, float(thumbnail[self._open].mean()) + BLACK_LEVEL
         if before and not 1 / FLASH_RATIO < self._brightness / before < FLASH_RATIO:
@@ -116,6 +120,7 @@ class Picture:
 
     def _fit(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
+        self._latest: Image = np.zeros(shape, np.uint8)
         self._view = _UsualView()
         self._open = zones.unmasked(self._camera, shape)
         if not self._open.any():

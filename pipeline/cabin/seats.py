@@ -14,6 +14,7 @@ from detectors.posture.features import SHOULDERS
 from detectors.tracking import FORGET_AFTER_S
 from detectors.types import Box, Detections, Floats, Person
 from pipeline.cabin import zones
+from pipeline.config.base import Point
 from pipeline.config.cameras import Camera, Seat
 
 NECK_DEPTH = 0.4
@@ -42,22 +43,24 @@ IN_BAY_SHARE = 0.6
 """Prams, wheelchairs and cabs come in all shapes, so a box that is mostly inside is enough."""
 
 
+def neck(keypoints: Floats) -> Point | None:
+    (x1, y1, one), (x2, y2, other) = keypoints[SHOULDERS].tolist()
+    return ((x1 + x2) / 2, (y1 + y2) / 2) if max(one, other) >= SHOULDER_CONFIDENCE else None
+
+
 def misfit(seat: Seat, box: Box, keypoints: Floats) -> tuple[float, float]:
     """How unlike this seat's passenger someone is: as a whole, and by the neck. 1 is as far as they stray."""
     left, top, right, bottom = zones.bounds(seat.polygon)
     height = bottom - top
     if box[2] < left or box[0] > right or height <= 0:
         return math.inf, math.inf
-    shoulders = keypoints[SHOULDERS]
-    if shoulders[:, 2].max() >= SHOULDER_CONFIDENCE:
-        x, y = shoulders[:, :2].mean(axis=0).tolist()
-    else:
-        x, y = (box[0] + box[2]) / 2, box[1] + NECK_DEPTH * height
+    x, y = neck(keypoints) or ((box[0] + box[2]) / 2, box[1] + NECK_DEPTH * height)
     left, right = zones.span(seat.polygon, min(max(y, top + height / 4), bottom - height / 4))
     sideways = (x - (left + right) / 2) / max(right - left, 1e-6)
-    neck = math.hypot(((y - top) / height - NECK_DEPTH) / STRAY, sideways / STRAY_SIDEWAYS)
+    by_neck = math.hypot(((y - top) / height - NECK_DEPTH) / STRAY, sideways / STRAY_SIDEWAYS)
     crown, length = (box[1] - top) / height, (box[3] - top) / height
-    return math.hypot(neck, crown / STRAY, max(LENGTHS[0] - length, length - LENGTHS[1], 0) / STRAY), neck
+    misproportion = math.hypot(crown, max(LENGTHS[0] - length, length - LENGTHS[1], 0)) / STRAY
+    return math.hypot(by_neck, misproportion), by_neck
 
 
 @dataclass(frozen=True)
@@ -122,8 +125,8 @@ class Seating:
             stay = self._stays.get(person.track)
             has_sat = stay is None or time_s - stay.seated_s <= BAD_BOX_S
             for seat in self._camera.seats:
-                whole, neck = self._misfit(seat, person)
-                if whole <= LOOSE or (has_sat and seat.name in taken and neck <= SNUG):
+                whole, by_neck = self._misfit(seat, person)
+                if whole <= LOOSE or (has_sat and seat.name in taken and by_neck <= SNUG):
                     own = stay is not None and has_sat and stay.seat == seat.name
                     ranked.append((whole - OWN_SEAT_BONUS * own, person.track, _Claim(seat, whole)))
         claims: dict[int, _Claim] = {}
@@ -136,11 +139,11 @@ class Seating:
         if self._camera.view == "overhead":
             inside = zones.depth(seat.polygon, zones.centre(person.box)) >= 0
             return SNUG if inside else math.inf, math.inf
-        whole, neck = misfit(seat, person.box, person.keypoints)
+        whole, by_neck = misfit(seat, person.box, person.keypoints)
         if seat.kind != "seat":
             share = covered(as_array([person.box]), as_array([zones.bounds(seat.polygon)])).item()
             whole = min(whole, LOOSE) if share >= IN_BAY_SHARE else whole
-        return whole, neck
+        return whole, by_neck
 
     def _settle(
         self, person: Person, claim: _Claim | None, time_s: float, taken: Collection[str | None]

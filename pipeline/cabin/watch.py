@@ -20,6 +20,9 @@ DOOR_REGION = Region(size_px=320)
 """People are close to a door camera, and a small picture finds them better."""
 SECOND_LOOK_S = 1.5
 """How often each crop of the seats is taken. Sitting down takes about as long."""
+SURVEY_S = 4.0
+FIRST_SECOND_LOOK_S = 0.3
+"""For the first `SURVEY_S` they come this often, to find everyone who was already seated."""
 STALE_AFTER_S = 5.0
 """Frames still come but the detector has not answered for this long, so the count is no longer known."""
 CROWD = 7
@@ -45,6 +48,7 @@ class Watch:
         self._riders = Riders()
         self._second_looks: dict[Region, float] = {}
         self._thumbnail = None
+        self._opened_s = math.inf
 
     def glance(self, time_s: float, thumbnail: Image) -> None:
         if self.camera.role == "cabin" and (
@@ -52,7 +56,7 @@ class Watch:
         ):
             regions = crops.second_looks(self.camera, thumbnail.shape[1] / thumbnail.shape[0])
             self._second_looks = dict.fromkeys(regions, -math.inf)
-        self._thumbnail = thumbnail
+        self._thumbnail, self._opened_s = thumbnail, min(self._opened_s, time_s)
         self.picture.update(time_s, thumbnail)
         if self.camera.role != "road":
             self.crossings.glance(time_s, thumbnail)
@@ -63,8 +67,11 @@ class Watch:
             return Look(math.inf)
         interval_s = self._pace.interval_s(self._falls.urgent, doors_shut)
         due_s = self._looked_s + interval_s
+        settled = due_s - self._opened_s > SURVEY_S
         second = [
-            region for region, taken_s in self._second_looks.items() if due_s >= taken_s + SECOND_LOOK_S
+            region
+            for region, taken_s in self._second_looks.items()
+            if due_s >= taken_s + (SECOND_LOOK_S if settled else FIRST_SECOND_LOOK_S)
         ]
         return Look(
             due_s, interval_s <= FAST_S, (DOOR_REGION if self.camera.role == "door" else Region(), *second)
@@ -90,7 +97,9 @@ class Watch:
             findings += down
             inside = [person for person in people if self._counts(person)]
             others = [person for person in people if not self._counts(person)]
-            self._riders.update(inside, others, time_s, self._thumbnail, dark=condition in ("dark", "glare"))
+            self._riders.update(
+                inside, others, time_s, self._thumbnail, dazzled=condition in ("dark", "glare")
+            )
         return findings, crossings
 
     def observe_still(self, observation: Observation) -> None:

@@ -1,9 +1,9 @@
 """The bodies of events about passengers."""
 
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import Field, NonNegativeInt
+from pydantic import AfterValidator, Field, NonNegativeInt
 
 from pipeline.events.base import Model
 
@@ -28,6 +28,10 @@ OccupancyStatus = Literal[
     "FULL",
     "NO_DATA_AVAILABLE",
 ]
+
+
+Position = Annotated[float, AfterValidator(lambda fraction: round(fraction, 4))]
+Box = tuple[Position, Position, Position, Position]
 
 
 class Counts(Model):
@@ -93,7 +97,7 @@ class Incident(Model):
     severity: Severity
     camera: str | None
     """Null for an incident of the whole vehicle."""
-    box: tuple[float, float, float, float] | None = None
+    box: Box | None = None
     """Where the person concerned is in that camera's picture: `[x1, y1, x2, y2]` fractions."""
     counts: Counts
     signals: Signals
@@ -101,7 +105,7 @@ class Incident(Model):
 
 class PersonSeen(Model):
     track: int
-    box: tuple[float, float, float, float]
+    box: Box
     posture: Literal["sitting", "standing", "lying", "unknown"]
     confidence: float
 
