@@ -113,6 +113,6 @@ def _tensor_shapes(path: Path) -> dict[str, list[int]]:
     try:
         with path.open("rb") as file:
             header = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), _MAX_HEADER_BYTES)))
-    except (OSError, ValueError) as error:
+        return {name: entry["shape"] for name, entry in header.items() if name != "__metadata__"}
+    except (OSError, ValueError, AttributeError, LookupError) as error:
         raise CaptionerError(f"{path} is damaged. Delete it and download it again") from error
-    return {name: entry["shape"] for name, entry in header.items() if name != "__metadata__"}

@@ -71,7 +71,7 @@ def make_plan(model: str, size: Size, device: Device, setup: Setup) -> Plan:
         precision, frames = options[-1]
         remedy = "Set captioner.precision to auto, free" if setup.precision == "full" else "Free"
         raise CaptionerError(
-            f"{model} does not fit on {device.name}: even {frames} frames at {precision} "
+            f"{model} does not fit on {device.name}: at {precision} with the fewest frames ({frames}) it "
             f"{_sum_in_words(size, device, precision, frames)}. {remedy} some memory or name a smaller model"
         )
     if device.is_cpu:  # 4-bit is slower there, so it is no cure for a hang.
@@ -103,4 +103,4 @@ def _needs(size: Size, device: Device, precision: str, frames: int) -> dict[str,
 def _sum_in_words(size: Size, device: Device, precision: str, frames: int) -> str:
     needs = _needs(size, device, precision, frames)
     parts = ", ".join(f"{name} {count / GIB:.1f}" for name, count in needs.items())
-    return f"need {sum(needs.values()) / GIB:.1f} GiB ({parts}) of {device.free_bytes / GIB:.1f} GiB free"
+    return f"needs {sum(needs.values()) / GIB:.1f} GiB ({parts}) of {device.free_bytes / GIB:.1f} GiB free"

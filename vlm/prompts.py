@@ -9,7 +9,8 @@ from typing import Any
 MEASURED = "{measured}"
 """Stands for the counts and signals, in sentences."""
 
-PERSON = "{measured} Describe in one sentence what the person is doing and where they are."
+FOR_FILES = "What is the person's posture, and where are they? Answer in one sentence."
+PERSON = "{measured} What is the person's posture, and where are they? Answer in one sentence."
 _CABIN = "{measured} Describe in one sentence what is visible: where people are and what they are doing."
 _DOORWAY = "{measured} Describe in one sentence who or what is visible in the doorway, without naming anyone."
 _ROAD = (

@@ -13,7 +13,6 @@ _CONTEXT = 2.2
 """A crop is this many times the person's size, to show the floor and where they came from."""
 _SMALLEST_CROP = 0.5
 """Of the picture's longer side. Less would be a blur when enlarged."""
-_STRIP_SHARE = 0.25
 
 
 def sample(clip: Clip, count: int) -> Pictures:
@@ -56,15 +55,3 @@ def crop_round(box: Box, size_px: tuple[int, int]) -> tuple[int, int, int, int]:
 def squared(image: Image.Image) -> Image.Image:
     """Padded, because processors that crop to the centre would cut off a wide cabin's sides."""
     return ImageOps.pad(image, (max(image.size),) * 2)
-
-
-def tiled(images: Sequence[Image.Image]) -> Image.Image:
-    """One square picture: the last frame large, under a strip of those that led to it."""
-    *earlier, last = images
-    strip_px = round(MAX_SIDE_PX * _STRIP_SHARE) if earlier else 0
-    sheet = Image.new("RGB", (MAX_SIDE_PX, MAX_SIDE_PX))
-    for place, image in enumerate(earlier):
-        width_px = -(-MAX_SIDE_PX // len(earlier))
-        sheet.paste(image.resize((width_px, strip_px)), (place * width_px, 0))
-    sheet.paste(last.resize((MAX_SIDE_PX, MAX_SIDE_PX - strip_px)), (0, strip_px))
-    return sheet

@@ -52,7 +52,8 @@ class Plan:
     """The sum that was made, in words."""
 
     def __str__(self) -> str:
-        return f"{self.model} on {self.device}, {self.precision}, {self.frames} frames: {self.memory}"
+        frames = f"{self.frames} frames" if self.frames > 1 else "1 frame"
+        return f"{self.model} on {self.device}, {self.precision}, {frames}: {self.memory}"
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def _answer(job: wire.Message, answer: _Answer, plan: Plan, generate: Generate, 
     from vlm.sampling import sample  # Here, so that a missing Pillow is reported like any other package.
 
     try:
-        generate(sample(wire.clip_of(job), plan.frames), job["prompt"], answer)
+        generate(sample(wire.clip_of(job), plan.frames), text.without_markup(job["prompt"]), answer)
     except CaptionerError as error:
         _send(replies, "refused", error=str(error))
     else:

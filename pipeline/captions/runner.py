@@ -77,7 +77,7 @@ class Runner:
             queued=len(self._queue),
             dropped=self._dropped,
             restarts=captioner.restarts,
-            error=captioner.error,
+            error=captioner.error or self._refusal,
         )
 
     def _run(self) -> None:

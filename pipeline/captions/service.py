@@ -102,13 +102,11 @@ class Captions:
         """A retained question is ignored: it would be asked again at every connection."""
         if retained or not payload or not self._settings.ask:
             return
-        question = parse_question(payload)
+        if not (question := parse_question(payload)):
+            logger.warning("Ignored a question that is not JSON with the strings request_id, camera and text")
+            return
         with self._lock:
-            if question is None and self._refusals.admits(now_s):
-                logger.warning(
-                    "Ignored a question that is not JSON with the strings request_id, camera and text"
-                )
-            if question is None or self._gate.is_repeat(question.request_id):
+            if self._gate.is_repeat(question.request_id):
                 return
         self.ask(question.request_id, question.camera, question.text, now_s)
 

@@ -44,7 +44,7 @@ class CaptionerSettings(Section):
     allow_remote: bool = False
     """Let `url` name another computer, so that pictures leave this one."""
     timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 120
-    """A model or server that is silent for this long has hung. Loading may take five times as long."""
+    """A model silent for this long has hung (five times as long while loading). Also a server's limit."""
     interval_s: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 300
     """Describe each `cabin` and `road` camera this often. 0 turns the timer off."""
     occupancy_change: NonNegativeInt = 5
@@ -72,6 +72,8 @@ class CaptionerSettings(Section):
                 raise ValueError("the openai back end needs url")
             if not self.allow_remote and not _is_this_computer(urlsplit(self.url).hostname or ""):
                 raise ValueError("url names another computer; set allow_remote to send pictures there")
+        elif self.url and self.backend != "none":
+            raise ValueError("url is for a server; set backend to openai")
         if self.backend == "ipex-llm" and not self.python:
             raise ValueError("the ipex-llm back end needs python: the interpreter of its own environment")
         if self.backend == "openvino" and self.model == "auto":

@@ -79,14 +79,6 @@ def video_llava_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
     return processor(text=f"USER: {token}\n{prompt} ASSISTANT:", return_tensors="pt", **media)
 
 
-def without_special_tokens(prompt: str, tokenizer: Any) -> str:
-    """A stray `<video>` in a question would make the model look for a second clip, and fail."""
-    for token in {*tokenizer.all_special_tokens, *tokenizer.get_added_vocab()}:
-        if token.startswith("<"):
-            prompt = prompt.replace(token, " ")
-    return prompt
-
-
 def stream(model: Any, tokenizer: Any, inputs: Any, device: str, listener: Listener) -> None:
     """Decode greedily. The listener is asked before every layer, to cut even the vision tower short."""
 

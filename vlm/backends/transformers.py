@@ -11,11 +11,12 @@ from transformers import AutoModelForImageTextToText, BitsAndBytesConfig
 from vlm import checkpoints
 from vlm.backends import on_torch
 from vlm.plan import FOUR_BIT, Device, make_plan
-from vlm.sampling import squared, tiled
+from vlm.sampling import squared
 from vlm.types import CaptionerError, Generate, Listener, Locate, Pictures, Plan, Setup
 
-_TILED_FRAMES = 4
-"""SmolVLM spends its time in the vision tower, once for each picture, so it gets one made of four."""
+_SMOLVLM_FRAMES = 1
+"""It gets the window's last frame. Its time goes into the vision tower, once for each picture, and shown
+several moments in one picture it describes the wrong one (docs/captioner.md has the figures)."""
 _NEVER_QUANTISED = [
     "model.video_tower",
     "model.image_tower",
@@ -37,7 +38,7 @@ def plan(setup: Setup, locate: Locate) -> Plan:
         model != checkpoints.VIDEO_LLAVA
         and checkpoints.read_config(locate(model)).get("model_type") == "smolvlm"
     ):
-        size = replace(size, frame_counts=(_TILED_FRAMES,))
+        size = replace(size, frame_counts=(_SMOLVLM_FRAMES,))
     chosen = make_plan(model, size, device, setup)
     locate(model)
     if setup.fetch_only and setup.model == "auto":
@@ -59,12 +60,12 @@ def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
     family = model.config.model_type
     if family != "video_llava" and not getattr(processor, "chat_template", None):
         raise CaptionerError(f"captioner.model: {plan.model} is not a video model with a chat template")
-    prepare = {"video_llava": on_torch.video_llava_inputs, "smolvlm": _tiled_inputs}.get(
+    prepare = {"video_llava": on_torch.video_llava_inputs, "smolvlm": _smolvlm_inputs}.get(
         family, _video_inputs
     )
 
     def generate(pictures: Pictures, prompt: str, listener: Listener) -> None:
-        inputs = prepare(processor, pictures, on_torch.without_special_tokens(prompt, processor.tokenizer))
+        inputs = prepare(processor, pictures, prompt)
         on_torch.stream(model, processor.tokenizer, inputs, plan.device, listener)
 
     return generate
@@ -96,10 +97,11 @@ def _chat(processor: Any, medium: str, prompt: str) -> str:
     return str(processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False))
 
 
-def _tiled_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
-    processor.image_processor.do_image_splitting = False  # Or it makes 17 pictures of the one.
+def _smolvlm_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
+    # Or it enlarges the picture fourfold and splits it into 17. It still scales it to its own square.
+    processor.image_processor.do_image_splitting = processor.image_processor.do_resize = False
     return processor(
-        text=_chat(processor, "image", prompt), images=[tiled(pictures.images)], return_tensors="pt"
+        text=_chat(processor, "image", prompt), images=[pictures.images[-1]], return_tensors="pt"
     )
 
 

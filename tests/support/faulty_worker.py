@@ -1,0 +1,68 @@
+"""The real worker round a back end that fails on demand, as a GPU's runtime does. The prompt names the fault."""
+
+import ctypes
+import os
+import signal
+import sys
+import time
+
+from vlm import checkpoints, worker
+from vlm.plan import GIB, Device, Size, make_plan
+
+ERRORS = {
+    "torch out of memory": type("OutOfMemoryError", (RuntimeError,), {})("XPU out of memory. Tried 2 GiB"),
+    "driver out of memory": RuntimeError("Native API failed. Native API returns: -6 (PI_ERROR_OUT_OF_HOST_MEMORY)"),
+    "out of resources": RuntimeError("level_zero backend failed with error: 40 (UR_RESULT_ERROR_OUT_OF_RESOURCES)"),
+    "device lost": RuntimeError("level_zero backend failed with error: 20 (UR_RESULT_ERROR_DEVICE_LOST)"),
+    "bug": KeyError("pixel_values"),
+}
+SIGNALS = {"abort": signal.SIGABRT, "killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
+LOADING = sys.argv[1]
+
+
+def plan(setup, locate):
+    if LOADING == "slow download":
+        worker._send(REPLIES[0], "downloading", model=setup.model)
+        time.sleep(7 * setup.timeout_s)
+    card = Device("xpu", 24 * GIB)
+    size = Size(checkpoints.VIDEO_LLAVA_PARAMETERS.weight_bytes(card), checkpoints.cache_bytes_per_token({}))
+    return make_plan("pretend", size, card, setup)
+
+
+def load(setup, plan, locate):
+    if LOADING == "hang":
+        time.sleep(600)
+    if LOADING == "only 4-bit fits" and plan.precision != "4bit":
+        raise ERRORS["torch out of memory"]
+    print("Libraries print things.")
+    return generate
+
+
+def generate(pictures, prompt, listener):
+    if prompt in ERRORS:
+        raise ERRORS[prompt]
+    if prompt in SIGNALS:
+        os.kill(os.getpid(), SIGNALS[prompt])
+    if prompt == "hang":
+        listener.hear("Hanging")
+        ctypes.PyDLL(None).sleep(600)  # It holds the interpreter's lock, as native code may.
+    while prompt == "spin":
+        pass
+    while prompt == "endless" and listener.wants_more():
+        listener.hear("")
+        time.sleep(0.02)
+    if prompt != "silence":
+        listener.hear(f"Pictures: {len(pictures.images)}.")
+        listener.hear(f" Worker {os.getpid()}")
+        listener.hear(" saw them. Then a third sentence.")
+
+
+def prepare(setup, replies, real=worker._prepare):
+    REPLIES.append(replies)
+    return real(setup, replies)
+
+
+REPLIES = []
+worker._prepare = prepare
+sys.modules["vlm.backends.transformers"] = sys.modules[__name__]
+worker.main()

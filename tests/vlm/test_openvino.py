@@ -1,0 +1,37 @@
+"""The choice of device. test_backends.py runs OpenVINO GenAI itself."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from vlm.backends.openvino import find_device
+from vlm.plan import GIB, Device
+from vlm.types import CaptionerError, Setup
+
+PROPERTIES = {
+    "GPU.0": {"DEVICE_TYPE": "Type.INTEGRATED", "GPU_DEVICE_TOTAL_MEM_SIZE": 28 * GIB},
+    "GPU.1": {"DEVICE_TYPE": "Type.DISCRETE", "GPU_DEVICE_TOTAL_MEM_SIZE": 16 * GIB},
+}
+CORE = SimpleNamespace(
+    available_devices=["CPU", *PROPERTIES],
+    get_property=lambda device, name: PROPERTIES.get(device, PROPERTIES["GPU.0"])[name],
+)
+
+
+@pytest.mark.parametrize(
+    ("asked", "name", "free_gib"),
+    [
+        ("auto", "GPU.1", 16),
+        ("cpu", "CPU", 8),
+        ("GPU", "GPU", 8),
+        ("HETERO:GPU.1,CPU", "HETERO:GPU.1,CPU", 16),
+    ],
+)
+def test_devices_go_by_openvinos_names(asked, name, free_gib):
+    assert find_device(CORE, Setup(device=asked, host_free_bytes=8 * GIB)) == Device(name, free_gib * GIB)
+
+
+@pytest.mark.parametrize("asked", ["NPU", "GPU.2", "AUTO:NPU,CPU", "xpu"])
+def test_an_absent_device_is_refused(asked):
+    with pytest.raises(CaptionerError, match=r"only CPU, GPU\.0, GPU\.1"):
+        find_device(CORE, Setup(device=asked))

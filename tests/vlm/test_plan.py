@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vlm.checkpoints import VIDEO_LLAVA_PARAMETERS, cache_bytes_per_token
+from vlm.plan import GIB, Device, Size, make_plan
+from vlm.types import CaptionerError, Setup
+
+
+def plan_for(free_gib, device="xpu", **settings):
+    device = Device(device, int(free_gib * GIB))
+    size = Size(VIDEO_LLAVA_PARAMETERS.weight_bytes(device), cache_bytes_per_token({}))
+    return make_plan("Video-LLaVA", size, device, Setup(**settings))
+
+
+@pytest.mark.parametrize(
+    ("free_gib", "settings", "precision", "frames"),
+    [
+        (24, {}, "16bit", 8),
+        (24, {"precision": "4bit"}, "4bit", 8),
+        (24, {"precision": "full", "setbacks": 1}, "16bit", 4),
+        (16, {}, "4bit", 8),
+        (16, {"setbacks": 1}, "4bit", 4),
+        (12, {}, "4bit", 8),
+        (7.8, {}, "4bit", 4),
+        (7.5, {"setbacks": 9}, "4bit", 2),
+        (64, {"device": "cpu", "setbacks": 1}, "32bit", 8),
+        (20, {"device": "cpu"}, "4bit", 8),
+    ],
+)
+def test_the_best_plan_that_fits_is_chosen(free_gib, settings, precision, frames):
+    plan = plan_for(free_gib, **settings)
+    assert (plan.precision, plan.frames) == (precision, frames)
+
+
+def test_16_bit_video_llava_is_refused_on_an_empty_16_gb_card_with_the_numbers():
+    numbers = (
+        r"needs 16.1 GiB \(weights 13.7, KV cache 0.4, working space 1.0, detector 1.0\) of 16.0 GiB free"
+    )
+    with pytest.raises(CaptionerError, match=f"{numbers}. Set captioner.precision to auto"):
+        plan_for(16, precision="full")
+
+
+def test_a_card_too_small_for_4_bits_is_refused():
+    with pytest.raises(CaptionerError, match=r"at 4bit with the fewest frames \(2\) it needs 7\.4 GiB"):
+        plan_for(6)
+
+
+@given(st.floats(7.5, 80), st.integers(0, 5))
+def test_a_plan_fits_and_a_setback_never_makes_it_larger(free_gib, setbacks):
+    before, after = (
+        float(plan_for(free_gib, setbacks=n).memory.split()[1]) for n in (setbacks, setbacks + 1)
+    )
+    assert after <= before <= round(free_gib, 1)

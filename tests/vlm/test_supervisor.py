@@ -1,0 +1,183 @@
+import os
+import re
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from tests.support.captioner import clip_of, faulty_python
+from tests.support.parts import ROOT, wait_for
+from vlm import supervisor
+from vlm.process import WorkerLostError, WorkerProcess
+from vlm.supervisor import Captioner, CutShortError
+from vlm.types import CaptionerError, Clip, Setup, Shot
+
+CLIP = clip_of("red", "blue")
+
+
+@pytest.fixture(autouse=True)
+def short_back_off(monkeypatch):
+    monkeypatch.setattr(supervisor, "_FIRST_PAUSE_S", 0.01)
+
+
+def captioner_of(folder, loading="", **settings):
+    return Captioner(Setup(python=faulty_python(folder, loading), **{"yields": False} | settings))
+
+
+def worker_of(captioner):
+    return psutil.Process(int(re.search(r"Worker (\d+)", captioner.caption(CLIP, "well"))[1]))
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("fault", "reported"),
+    [
+        ("torch out of memory", "^out of memory .*Tried 2 GiB"),
+        ("driver out of memory", "^out of memory .*returns: -6"),
+        ("out of resources", "^out of memory"),
+        ("device lost", "^the device was lost"),
+        ("bug", "KeyError: 'pixel_values'"),
+        ("abort", r"crashed \(Abort"),
+        ("killed", "killed, most likely for want of memory"),
+        ("hang", "hung"),
+        ("spin", "hung"),
+        ("frozen", "hung"),
+    ],
+)
+def test_a_fault_ends_the_worker_and_the_next_has_a_smaller_plan(tmp_path, fault, reported):
+    with captioner_of(tmp_path, timeout_s=1 if reported == "hung" else 60) as captioner:
+        first = worker_of(captioner)
+        assert captioner.plan.precision == "16bit"
+        with pytest.raises(WorkerLostError, match=reported):
+            captioner.caption(CLIP, fault)
+        wait_for(lambda: is_gone(first))
+        assert worker_of(captioner) != first
+        assert (captioner.plan.precision, captioner.restarts, captioner.error) == ("4bit", 1, None)
+
+
+def test_repeated_faults_give_up_frames_and_wait_longer_each_time(tmp_path, monkeypatch):
+    pauses_s, frames = [], []
+    monkeypatch.setattr(supervisor, "_FIRST_PAUSE_S", 100)
+    monkeypatch.setattr(supervisor, "time", type("Clock", (), {"monotonic": float, "sleep": pauses_s.append}))
+    with captioner_of(tmp_path) as captioner:
+        for _ in range(5):
+            frames.append(captioner.start().frames)
+            with pytest.raises(WorkerLostError):
+                captioner.caption(CLIP, "device lost")
+        assert captioner.caption(CLIP, "well").startswith("Pictures: 2.")
+    assert frames == [8, 8, 4, 2, 2]
+    assert pauses_s == [0, 100, 200, 300, 300, 300]
+
+
+def test_running_out_of_memory_while_loading_leads_to_a_plan_that_loads(tmp_path):
+    with captioner_of(tmp_path, "only 4-bit fits") as captioner:
+        with pytest.raises(WorkerLostError, match="out of memory"):
+            captioner.start()
+        assert captioner.start().precision == "4bit"
+
+
+def test_a_hang_while_loading_is_noticed(tmp_path):
+    with (
+        captioner_of(tmp_path, "hang", timeout_s=0.2) as captioner,
+        pytest.raises(WorkerLostError, match="hung"),
+    ):
+        captioner.start()
+
+
+def test_a_long_download_is_no_hang(tmp_path):
+    with captioner_of(tmp_path, "slow download", timeout_s=0.4) as captioner:
+        assert captioner.start().model == "pretend"
+
+
+def test_a_worker_that_only_waits_for_a_cpu_has_not_hung(tmp_path, monkeypatch):
+    with captioner_of(tmp_path, timeout_s=0.5) as captioner:
+        worker = worker_of(captioner)
+        monkeypatch.setattr(WorkerProcess, "_wants_cpu", lambda _: True)
+        worker.suspend()
+        resume_s = time.monotonic() + 1.2
+
+        def resume_later():
+            if time.monotonic() > resume_s:
+                worker.resume()
+            return True
+
+        assert captioner.caption(CLIP, "well", is_wanted=resume_later)
+
+
+def test_a_frozen_worker_cannot_block_the_sending_of_a_large_clip(tmp_path):
+    with captioner_of(tmp_path, timeout_s=1) as captioner:
+        worker_of(captioner).suspend()
+        with pytest.raises(WorkerLostError, match="hung"):
+            captioner.caption(Clip([Shot(0, bytes(2_000_000))]), "well")
+
+
+def test_a_death_while_idle_is_noticed(tmp_path):
+    with captioner_of(tmp_path) as captioner:
+        worker = worker_of(captioner)
+        worker.kill()
+        with pytest.raises(WorkerLostError, match="killed"):
+            wait_for(captioner.check)
+        assert not captioner.ready
+
+
+def test_one_worker_streams_is_cut_short_and_says_nothing_without_being_replaced(tmp_path):
+    with captioner_of(tmp_path) as captioner:
+        worker, pieces = worker_of(captioner), []
+        with pytest.raises(CutShortError):
+            captioner.caption(CLIP, "endless", is_wanted=lambda: False)
+        with pytest.raises(CaptionerError, match="said nothing"):
+            captioner.caption(CLIP, "silence")
+        assert captioner.caption(CLIP, "well", pieces.append) == f"Pictures: 8. Worker {worker.pid} saw them."
+        assert pieces[:2] == ["Pictures: 8.", f" Worker {worker.pid}"]
+
+
+def test_every_thread_of_the_worker_yields_the_cpu(tmp_path):
+    with captioner_of(tmp_path, yields=True) as captioner:
+        for thread in worker_of(captioner).threads():
+            assert os.getpriority(os.PRIO_PROCESS, thread.id) == 19
+            assert os.sched_getscheduler(thread.id) == os.SCHED_IDLE
+
+
+def test_a_worker_stuck_in_native_code_dies_with_its_parent(tmp_path):
+    script = (
+        "import sys; from tests.support.captioner import clip_of\n"
+        "from vlm.supervisor import Captioner, Setup\n"
+        "Captioner(Setup(python=sys.argv[1], yields=False)).caption(clip_of('red'), 'hang', print)"
+    )
+    command = [sys.executable, "-uc", script, faulty_python(tmp_path)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as parent:
+        assert parent.stdout.readline() == "Hanging\n"
+        (worker,) = psutil.Process(parent.pid).children()
+        parent.kill()
+    wait_for(lambda: is_gone(worker))
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [
+        (Setup(python="/no/such/python"), "captioner.python: can't run /no/such/python"),
+        (Setup(python="/bin/false"), "ended with status 1"),
+        (Setup(python="/bin/echo"), "no message"),
+    ],
+)
+def test_a_wrong_interpreter_gets_a_clear_message(setup, message):
+    with Captioner(setup) as captioner, pytest.raises(CaptionerError, match=message):
+        captioner.start()
+
+
+def test_an_environment_without_the_back_end_gets_none_of_the_daemons_packages(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    setup = Setup("ipex-llm", python=str(tmp_path / "bin/python"), yields=False)
+    with (
+        Captioner(setup) as captioner,
+        pytest.raises(CaptionerError, match="No module named 'torch'"),
+    ):
+        captioner.start()

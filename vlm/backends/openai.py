@@ -1,0 +1,168 @@
+"""A server with OpenAI's chat API: llama.cpp's, vLLM, TensorRT-LLM's or OpenVINO Model Server."""
+
+import asyncio
+import base64
+import contextlib
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from vlm.types import MAX_NEW_TOKENS, CaptionerError, Generate, Listener, Locate, Pictures, Plan, Setup
+
+_FRAMES = 4
+"""At 512 px these fit the 4,096 tokens of context that small servers have."""
+_RETRY_PAUSES_S = (1.0, 3.0)
+"""Long enough for a busy server's queue to move; short enough for an alert."""
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_CONNECT_TIMEOUT_S = 10.0
+_POLL_S = 0.2
+_MAX_ANSWER_CHARACTERS = 20 * MAX_NEW_TOKENS
+"""For a server that ignores `max_tokens`."""
+_MAX_ERROR_CHARACTERS = 200
+
+
+class _TransientError(CaptionerError):
+    """Worth another try."""
+
+
+def plan(setup: Setup, locate: Locate) -> Plan:
+    if setup.api_key and not (setup.api_key.isascii() and setup.api_key.isprintable()):
+        raise CaptionerError("captioner.api_key may hold only printable ASCII characters")
+    model = setup.model
+    with contextlib.suppress(CaptionerError):  # The server may well start after the daemon.
+        model = asyncio.run(_model_name(setup, model))
+    frames = max(1, _FRAMES >> setup.setbacks)
+    return Plan(
+        model, httpx.URL(setup.url or "").netloc.decode(), "as served", frames, "memory is the server's"
+    )
+
+
+def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
+    def generate(pictures: Pictures, prompt: str, listener: Listener) -> None:
+        # Several JPEG parts are the one form of a clip that all four servers take.
+        parts = [{"type": "image_url", "image_url": {"url": _data_url(image)}} for image in pictures.images]
+        turn = {"role": "user", "content": [*parts, {"type": "text", "text": prompt}]}
+        asyncio.run(_ask_while_wanted(setup, plan.model, turn, listener))
+
+    return generate
+
+
+async def _ask_while_wanted(setup: Setup, model: str, turn: dict[str, Any], listener: Listener) -> None:
+    asking = asyncio.create_task(_ask(setup, model, turn, listener))
+    while listener.wants_more():
+        if (await asyncio.wait([asking], timeout=_POLL_S))[0]:
+            return asking.result()
+        listener.hear("")  # A slow server is for `_ask` to time out. This worker has not hung.
+    asking.cancel()
+    return None
+
+
+async def _ask(setup: Setup, model: str, turn: dict[str, Any], listener: Listener) -> None:
+    for pause_s in (*_RETRY_PAUSES_S, None):
+        try:
+            name = await _model_name(setup, model)
+            request = {"model": name, "messages": [turn], "max_tokens": MAX_NEW_TOKENS, "temperature": 0}
+            return await _stream(setup, request | {"stream": True}, listener)
+        except _TransientError:
+            if pause_s is None:
+                raise
+            await asyncio.sleep(pause_s)
+    return None
+
+
+async def _model_name(setup: Setup, model: str) -> str:
+    if model != "auto":
+        return model
+    with _explained(setup):
+        async with _client(setup) as client:
+            response = await client.get("models", timeout=min(setup.timeout_s, _CONNECT_TIMEOUT_S))
+        if response.status_code == httpx.codes.NOT_FOUND:
+            raise CaptionerError(
+                "the server lists no models there; check captioner.url, or set captioner.model"
+            )
+        await _check(response, setup)
+        return str(response.json()["data"][0]["id"])
+
+
+async def _stream(setup: Setup, request: dict[str, Any], listener: Listener) -> None:
+    heard = 0
+    try:
+        with _explained(setup):
+            async with (
+                asyncio.timeout(setup.timeout_s),
+                _client(setup) as client,
+                client.stream("POST", "chat/completions", json=request) as response,
+            ):
+                await _check(response, setup)
+                if "event-stream" not in response.headers.get("content-type", ""):
+                    listener.hear(_words(await response.aread(), setup)[:_MAX_ANSWER_CHARACTERS])
+                    return
+                async for line in response.aiter_lines():
+                    field, _, data = line.partition(":")
+                    if data.strip() == "[DONE]" or heard >= _MAX_ANSWER_CHARACTERS:
+                        return
+                    if field == "data" and data.strip():
+                        piece = _words(data, setup)[: _MAX_ANSWER_CHARACTERS - heard]
+                        heard += len(piece)
+                        listener.hear(piece)
+    except _TransientError as error:
+        if heard:  # A second answer would be joined to the start of the first.
+            raise CaptionerError(str(error)) from None
+        raise
+
+
+def _words(body: str | bytes, setup: Setup) -> str:
+    reply = json.loads(body)
+    if "error" in reply:
+        raise CaptionerError(f"the server failed: {_quoted(str(reply['error']), setup)}")
+    return "".join(
+        (choice.get("delta") or choice.get("message") or {}).get("content") or ""
+        for choice in reply["choices"]
+    )
+
+
+def _client(setup: Setup) -> httpx.AsyncClient:
+    """It follows no redirect and uses no proxy, so pictures go only where the configuration says."""
+    return httpx.AsyncClient(
+        base_url=setup.url or "",
+        headers={"Authorization": f"Bearer {setup.api_key.strip()}"} if setup.api_key else {},
+        timeout=httpx.Timeout(None, connect=_CONNECT_TIMEOUT_S),
+        transport=httpx.AsyncHTTPTransport(),
+    )
+
+
+async def _check(response: httpx.Response, setup: Setup) -> None:
+    if response.status_code in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+        raise CaptionerError(f"the server answered {response.status_code}; check captioner.api_key")
+    if not response.is_success:
+        await response.aread()
+        kind = _TransientError if response.status_code in _TRANSIENT_STATUSES else CaptionerError
+        raise kind(f"the server answered {response.status_code} {_quoted(response.text, setup)}".strip())
+
+
+@contextlib.contextmanager
+def _explained(setup: Setup) -> Iterator[None]:
+    try:
+        yield
+    except (TimeoutError, httpx.ReadTimeout):  # Not tried again: that would add to the server's load.
+        raise CaptionerError(
+            f"the server did not answer in time (timeout_s is {setup.timeout_s:g})"
+        ) from None
+    except httpx.HTTPError as error:
+        raise _TransientError(f"no answer from {setup.url}: {str(error) or type(error).__name__}") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise CaptionerError(f"{setup.url} does not answer like an OpenAI-style server") from None
+
+
+def _quoted(text: str, setup: Setup) -> str:
+    without_key = text.replace(setup.api_key, "***") if setup.api_key else text
+    return " ".join(without_key.split())[:_MAX_ERROR_CHARACTERS]
+
+
+def _data_url(image: Any) -> str:
+    jpeg = io.BytesIO()
+    image.save(jpeg, "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
