@@ -46,9 +46,13 @@ STANCES = {
     "walking": Stance("standing", 3, (-4, 18), (0, 15), (5, 30), stride=18, reach=(-25, 35)),
     "holding on": Stance("standing", 2, (-6, 15), (-5, 12), (0, 20), reach=(0, 150)),
     "stooping": Stance("standing", 1, (15, 85), (0, 30), (0, 35), reach=(0, 100), elbow=(0, 70)),
-    "on a seat": Stance("sitting", 5, (-20, 20), (65, 100), (60, 115), (-8, 25), elbow=(30, 130)),
+    "on a seat": Stance(
+        "sitting", 5, (-20, 20), (65, 100), (60, 115), (-8, 25), reach=(-5, 45), elbow=(35, 125)
+    ),
     "hunched": Stance("sitting", 1.5, (15, 55), (75, 105), (70, 120), (0, 28), reach=(10, 80)),
-    "slouched": Stance("sitting", 1.2, (-42, -10), (65, 115), (10, 100), (-8, 25), stride=15, sway=9),
+    "slouched": Stance(
+        "sitting", 2, (-45, -5), (50, 110), (5, 100), (-15, 25), stride=15, sway=10, reach=(-20, 110)
+    ),
     "cross-legged": Stance("sitting", 0.8, (-10, 25), (80, 115), (110, 150), (25, 55), (50, 90)),
     "squatting": Stance("sitting", 1.2, (-10, 45), (95, 145), (100, 150), (0, 30), reach=(10, 80)),
     "stretched out": Stance(
@@ -58,14 +62,16 @@ STANCES = {
         "lying", 3, (0, 35), (25, 95), (40, 130), stride=22, tip=(75, 105), roll=(-180, 180), reach=(0, 150)
     ),
     "on an elbow": Stance(
-        "lying", 2, (-10, 25), (0, 70), (0, 100), stride=20, tip=(50, 80), roll=(-130, 130), reach=(10, 110)
+        "lying", 2, (-10, 25), (0, 70), (0, 100), stride=20, tip=(48, 80), roll=(-130, 130), reach=(10, 110)
     ),
-    "on all fours": Stance("lying", 1, (65, 110), (-35, 40), (55, 125), reach=(60, 140), elbow=(0, 80)),
+    "on all fours": Stance("lying", 1.5, (60, 110), (-35, 65), (55, 140), reach=(60, 140), elbow=(0, 80)),
 }
 
 # A 1.7 m adult, as anthropometric tables give one. Each body varies them.
 TRUNK, THIGH, SHIN, UPPER_ARM, FOREARM = 0.50, 0.41, 0.40, 0.28, 0.25
 HALF_SHOULDERS, HALF_HIPS, NECK = 0.17, 0.11, 0.19
+SLUMP = 0.93
+"""A seated back is rounded, which brings the shoulders nearer to the hips."""
 FACE = np.array(
     [[0, 0, 0.1], [0.033, 0.035, 0.08], [-0.033, 0.035, 0.08], [0.075, 0.015, 0], [-0.075, 0.015, 0]]
 )
@@ -102,7 +108,7 @@ def make_bodies(stance: Stance, count: int, random: np.random.Generator) -> Arra
     left, up, ahead = np.eye(3)
     points = np.zeros((count, len(FLESH), 3))
     trunk = turn("XZY", within(stance.lean), about(stance.sway), about(12))
-    neck = trunk.apply(up) * length(TRUNK, 0.08)
+    neck = trunk.apply(up) * length(TRUNK * (SLUMP if stance.posture == "sitting" else 1), 0.08)
     head = trunk * turn("YXZ", about(28), 8 + about(16), about(8))
     skull = neck + (trunk.apply(up) + head.apply(up)) / 2 * length(NECK, 0.12)
     head_size = length(1.05, 0.1)

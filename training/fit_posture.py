@@ -29,7 +29,7 @@ def make_examples(per_posture: int, seed: int) -> tuple[Floats, Floats, NDArray[
     for stance in STANCES.values():
         shares = sum(other.share for other in STANCES.values() if other.posture == stance.posture)
         count = round(per_posture * stance.share / shares)
-        boxes, keypoints = sight(make_bodies(stance, count, random), stance.posture == "lying", random)
+        boxes, keypoints = sight(make_bodies(stance, count, random), stance.posture, random)
         parts.append((boxes, keypoints, np.full(count, classifier.POSTURES.index(stance.posture))))
     boxes, keypoints, labels = (np.concatenate(column) for column in zip(*parts, strict=True))
     return boxes, keypoints, labels

@@ -16,7 +16,7 @@ OTHER_SIDE = [0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11, 14, 13, 16, 15]
 DOUBTFUL, CERTAIN = 0.25, 0.75
 """Between these confidences a keypoint's weight rises from nothing to full. Below, it is a guess."""
 
-# The five points of the face are merged into one, which leaves 13 joints: head, then pairs from the shoulders down.
+# The face is merged into one point, which leaves 13 joints: the head, then pairs from the shoulders down.
 _BONES = np.array(
     [
         (0, 1),

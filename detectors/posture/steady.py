@@ -25,7 +25,7 @@ RISEN = np.array([-1.5, 0.0, 0.0], np.float32)
 SUNK = np.array([0.0, -1.5, 0.0], np.float32)
 
 MEMORY_S = 0.6
-"""Older evidence fades at this rate: one odd skeleton is outvoted, and a real change shows within a second."""
+"""Older evidence fades at this rate: one odd skeleton is outvoted, and a real change shows in a second."""
 SWITCH_MARGIN = 0.4
 """Another posture takes over only when it leads by this much."""
 PAST_S = 2.0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import hypot
 
+from detectors.boxes import as_array, overlaps
 from detectors.types import Person
 from pipeline.cabin import descent, zones
 from pipeline.cabin.descent import Sighting, descents
@@ -97,15 +98,26 @@ class Falls:
         for sighting in sightings:
             track = sighting.person.track
             if track not in self._subjects:
-                lost = self._lost_near(sighting, seen)
-                self._subjects[track] = _Subject() if lost is None else self._subjects.pop(lost)
-            self._subjects[track].add(sighting)
+                self._subjects[track] = self._adopt(sighting, seen)
+        for sighting in sightings:
+            self._subjects[sighting.person.track].add(sighting)
         newest_first = sorted(self._subjects.items(), key=lambda item: -item[1].last.time_s)
         self._subjects = {
             track: subject
             for track, subject in newest_first[:MOST_SUBJECTS]
             if 0 <= time_s - subject.last.time_s <= (PAST_S if subject.left is None else HIDDEN_DOWN_S)
         }
+
+    def _adopt(self, new: Sighting, seen: set[int]) -> _Subject:
+        if (lost := self._lost_near(new, seen)) is not None:
+            return self._subjects.pop(lost)
+        for subject in self._subjects.values():
+            if (
+                subject.past
+                and overlaps(as_array([subject.last.person.box]), as_array([new.person.box])) > 0.5
+            ):
+                return _Subject(list(subject.past))
+        return _Subject()
 
     def _lost_near(self, new: Sighting, seen: set[int]) -> int | None:
         """The track that this new one continues."""
@@ -164,6 +176,7 @@ class Falls:
             and sighting.lying > 0.5
             and person.confidence >= descent.CLEAR_CONFIDENCE
             and (sighting.shows_hips or not sighting.is_cut_below)
+            and person.box[1] > descent.EDGE
             and person.seat is None
             and self._is_inside(sighting)
         )

@@ -1,0 +1,84 @@
+"""A single picture has no next frame to correct it, so it is looked at in several ways, which then vote."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.boxes import covered, overlaps
+from detectors.posture.classifier import LYING, classify
+from detectors.types import KEYPOINT_COUNT, Detections, Floats
+from pipeline.cabin.looks import Observation, Region
+
+ENLARGED = Region(size_px=1280)
+STILL_REGIONS = (Region(), Region(size_px=416), ENLARGED, Region(turns=1), Region(turns=3))
+"""The small picture suits near people and the enlarged one far people. Turned, the lying stand upright."""
+
+FAINTEST = 0.1
+SAME_PERSON_OVERLAP = 0.45
+FRAGMENT_SHARE = 0.8
+"""A box this much inside a surer one, and found in another view only, is a part of that person."""
+FAR_LENGTH = 0.4
+"""Of the picture. The enlarged view breaks anyone longer into pieces."""
+TURNED_CONFIDENCE = 0.4
+"""A turned picture is strange to the model, which then sees people in furniture."""
+LYING_BONUS = 0.7
+"""In log odds. The pose model forces an upright skeleton on some lying people, and never the reverse."""
+
+
+@dataclass(frozen=True)
+class _Vote:
+    region: Region
+    box: Floats
+    keypoints: Floats
+    confidence: float
+    odds: Floats
+
+
+def combine(observation: Observation) -> Observation:
+    """Everyone once, each with the skeleton that best shows the posture on which the views agree."""
+    aspect = next(iter(observation.found.values())).aspect
+    votes = [vote for region, found in observation.found.items() for vote in _votes(region, found)]
+    groups: list[list[_Vote]] = []
+    for vote in sorted(votes, key=lambda vote: -vote.confidence):
+        leaders = np.array([group[0].box for group in groups], np.float32).reshape(-1, 4)
+        overlap = overlaps(vote.box[None], leaders)[0]
+        if overlap.max(initial=0) > SAME_PERSON_OVERLAP:
+            groups[overlap.argmax()].append(vote)
+        elif vote.region == Region() or covered(vote.box[None], leaders).max(initial=0) < FRAGMENT_SHARE:
+            groups.append([vote])
+    elected = [_elect(group) for group in groups]
+    people = Detections(
+        np.array([vote.box for vote in elected], np.float32).reshape(-1, 4),
+        np.array([_confidence(group) for group in groups], np.float32),
+        np.array([vote.keypoints for vote in elected], np.float32).reshape(-1, KEYPOINT_COUNT, 3),
+        aspect,
+    )
+    return Observation(observation.time_s, {Region(): people})
+
+
+def _votes(region: Region, found: Detections) -> list[_Vote]:
+    scale = np.array([found.aspect, 1, found.aspect, 1], np.float32)
+    odds = classify(found.boxes * scale, found.keypoints * scale[[0, 1, 1]])
+    usable = found.confidence >= FAINTEST
+    if region.turns:
+        usable = (found.confidence >= TURNED_CONFIDENCE) & (odds.argmax(axis=1) == LYING)
+    elif region == ENLARGED:
+        usable &= (found.boxes[:, 2:] - found.boxes[:, :2]).max(axis=1) <= FAR_LENGTH
+    return [
+        _Vote(region, found.boxes[index], found.keypoints[index], float(found.confidence[index]), odds[index])
+        for index in np.flatnonzero(usable)
+    ]
+
+
+def _confidence(group: list[_Vote]) -> float:
+    """Faint in two views is as good as clear in one."""
+    surest = {vote.region: vote.confidence for vote in reversed(group)}
+    return 1 - math.prod(1 - confidence for confidence in surest.values())
+
+
+def _elect(group: list[_Vote]) -> _Vote:
+    weights = [vote.confidence**2 for vote in group]
+    tally = np.average([np.log(vote.odds + 1e-6) for vote in group], axis=0, weights=weights)
+    tally[LYING] += LYING_BONUS
+    return max(group, key=lambda vote: vote.odds[tally.argmax()])
