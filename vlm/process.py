@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from vlm import wire
+from vlm import host, wire
 from vlm.types import CaptionerError, Setup
 
 _POLL_S = 0.1
@@ -58,8 +58,7 @@ class WorkerProcess:
         os.set_blocking(self._stdin.fileno(), False)
         self._usage = psutil.Process(self._process.pid)
         self._received = b""
-        free_bytes = psutil.virtual_memory().available
-        self._unsent = wire.encode("setup", setup=asdict(replace(setup, host_free_bytes=free_bytes)))
+        self._unsent = wire.encode("setup", setup=asdict(replace(setup, host_free_bytes=host.free_bytes())))
 
     def send(self, message: bytes) -> None:
         """It leaves during the next `receive`."""
