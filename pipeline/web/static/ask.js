@@ -1,15 +1,12 @@
 // A question to the captioner, and its answer as it is written.
 
 import { $, el, fill, request } from "/look/dom.js";
-import { quote, refill } from "./live.js";
+import { offerCameras, quote } from "./live.js";
 
 export function offerQuestions(allowed, cameras) {
   $("#ask").hidden = !allowed;
   $("#ask-off").hidden = allowed;
-  refill(
-    $("#ask-camera"),
-    cameras.map(({ name }) => el("option", { value: name }, name)),
-  );
+  offerCameras($("#ask-camera"), cameras);
   $("#ask-camera").hidden = !allowed || cameras.length < 2;
 }
 

@@ -3,7 +3,7 @@
 import { $, api, el, fill, toast } from "/look/dom.js";
 import { Draft } from "./draft.js";
 import { Easel, shifted } from "./easel.js";
-import { refill, stat } from "./live.js";
+import { offerCameras, refill, stat } from "./live.js";
 import { seatShape, toZones } from "./shapes.js";
 
 const HINTS = {
@@ -85,10 +85,7 @@ export class Editor {
         this.#drafts.set(camera.name, new Draft(camera, (name) => this.#camerasWith(name).length > 0));
       else if (!draft.unsaved) draft.rebase(camera, { keepShapes: false });
     }
-    refill(
-      $("#zones-camera"),
-      this.#cameras.map(({ name }) => el("option", { value: name }, name)),
-    );
+    offerCameras($("#zones-camera"), this.#cameras);
     $("#to-zones").disabled = !this.#cameras.length;
     this.#render();
   }

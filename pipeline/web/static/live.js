@@ -103,6 +103,13 @@ export function refill(node, ...children) {
   if (!fresh.isEqualNode(node)) fill(node, [...fresh.childNodes]);
 }
 
+/** The user's choice stays for as long as the cameras do. */
+export function offerCameras(select, cameras) {
+  const options = cameras.map(({ name }) => new Option(name, name));
+  const names = (list) => JSON.stringify([...list].map((option) => option.value));
+  if (names(options) !== names(select.options)) fill(select, options);
+}
+
 export function stat(label, value, tone = "") {
   return el(
     "div",
