@@ -8,6 +8,7 @@ import torch
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 from transformers.utils import logging as transformers_logging
 
+from detectors.boxes import overlaps
 from detectors.torch_device import choose_torch_device
 from detectors.types import Detections, DetectorError, Image
 from detectors.weights import hub_cache
@@ -15,6 +16,8 @@ from detectors.weights import hub_cache
 DEFAULT_MODEL = "facebook/detr-resnet-50"
 MIN_SCORE = 0.5
 """Set-prediction models suppress no duplicates: below this, their boxes are mostly parts of people."""
+SAME_PERSON_IOU = 0.6
+"""Above that score they still box some people twice."""
 
 
 def _load(name: str, *, local_files_only: bool) -> tuple[Any, Any]:
@@ -56,4 +59,6 @@ class TransformersBoxes:
             [found] = self._processor.post_process_object_detection(outputs, MIN_SCORE, [(height, width)])
         boxes, scores, labels = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
         people = np.isin(labels, self._people)
+        repeats = (overlaps(boxes, boxes) > SAME_PERSON_IOU) & (scores[:, None] < scores) & people
+        people &= ~repeats.any(axis=1)
         return Detections.from_pixels(boxes[people], scores[people], None, width, height)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from detectors.types import Detector, Person
 from pipeline.cabin.looks import GLANCE_INTERVAL_S, GLANCE_SIZE_PX
 from pipeline.cabin.signals import Reading
+from pipeline.cabin.stills import STILL_REGIONS
 from pipeline.cabin.vehicle import Report, Vehicle
 from pipeline.config.root import Config
 from pipeline.detection import observe
@@ -49,8 +50,10 @@ def analyse(
             vehicle.glance(camera, frame.time_s, frame.grey(GLANCE_SIZE_PX))
         look = vehicle.next_look(camera)
         if frame.time_s >= look.due_s:
-            observation = observe(detector, frame, look.regions)
-            reports += (vehicle.observe_still if still else vehicle.observe)(camera, observation)
+            if still:
+                reports += vehicle.observe_still(camera, observe(detector, frame, STILL_REGIONS))
+            else:
+                reports += vehicle.observe(camera, observe(detector, frame, look.regions))
             people = vehicle.people(camera)
         reports += vehicle.tick(frame.time_s)
         following = next(upcoming, None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import hypot
 
-from detectors.boxes import as_array, overlaps
+from detectors.boxes import overlap
 from detectors.types import Person
 from pipeline.cabin import descent, zones
 from pipeline.cabin.descent import Sighting, descents
@@ -17,8 +17,10 @@ PAST_S = 5.0
 """Long enough to see someone get down to the floor slowly."""
 VANISHED_S = 0.4
 """Unseen for this long is hidden, and no longer just blurred by speed."""
-HANDOVER_S = 1.2
-"""A new track this soon after one was lost, and within reach of it, may be the same person."""
+HANDOVER_S, HANDOVER_LENGTHS = 1.2, 0.7
+"""A new track this soon after one was lost, and this near to its feet, may be the same person."""
+SAME_PERSON_OVERLAP = 0.5
+"""A falling person is often boxed twice. The second box shares the past of the first."""
 HIDDEN_DOWN_S = 30.0
 """Seats hide the floor, so whoever went down is taken to be there for this long after they were last seen."""
 UP_S = 0.7
@@ -88,7 +90,7 @@ class Falls:
         for subject in self._subjects.values():
             if subject.last.time_s == time_s:
                 self._judge_seen(subject)
-            elif VANISHED_S <= time_s - subject.last.time_s:
+            elif time_s - subject.last.time_s >= VANISHED_S:
                 self._judge_vanished(subject)
         self.urgent = any(self._is_sinking(subject, time_s) for subject in self._subjects.values())
         return [finding for subject in self._subjects.values() for finding in self._findings(subject, time_s)]
@@ -112,10 +114,7 @@ class Falls:
         if (lost := self._lost_near(new, seen)) is not None:
             return self._subjects.pop(lost)
         for subject in self._subjects.values():
-            if (
-                subject.past
-                and overlaps(as_array([subject.last.person.box]), as_array([new.person.box])) > 0.5
-            ):
+            if subject.past and overlap(subject.last.person.box, new.person.box) > SAME_PERSON_OVERLAP:
                 return _Subject(list(subject.past))
         return _Subject()
 
@@ -130,13 +129,13 @@ class Falls:
                 (x, y), (last_x, last_y) = _feet(new), _feet(last)
                 distances[track] = hypot(x - last_x, y - last_y) / max(last.length, new.length)
         nearest = min(distances, key=distances.__getitem__, default=None)
-        return nearest if nearest is not None and distances[nearest] <= 0.7 else None
+        return nearest if nearest is not None and distances[nearest] <= HANDOVER_LENGTHS else None
 
     def _judge_seen(self, subject: _Subject) -> None:
         last = subject.last
         ways = descents(subject.past, PAST_S, descent.LYING_DESCENT)
         landed = [way for way in ways if way.reached_floor and self._is_inside(way.start)]
-        if landed and not (last.person.seat and last.person.posture == "sitting"):
+        if landed and not self._is_on_a_seat(last.person):
             quick = (way for way in landed if last.time_s - way.start.time_s <= descent.FALL_S)
             subject.go_down(landed[-1].start, fell=any(way.was_fast for way in quick))
         elif self._lies_on_floor(last):
@@ -180,6 +179,11 @@ class Falls:
             and person.seat is None
             and self._is_inside(sighting)
         )
+
+    def _is_on_a_seat(self, person: Person) -> bool:
+        """A bay is not one: its polygon takes in the floor."""
+        seats = (seat.name for seat in self.camera.seats if seat.kind != "bay")
+        return person.posture == "sitting" and person.seat in seats
 
     def _is_inside(self, sighting: Sighting) -> bool:
         return sighting.person.seat is not None or zones.in_area(self.camera, sighting.person)

@@ -40,8 +40,8 @@ RULES: dict[IncidentKind, Rule] = {
     "overcrowding": Rule("warning", after_s=10, hold_off_s=30, out_of_service=False),
     # The last passengers need time to leave, and a sleeper is seen only now and then.
     "left_on_board": Rule("critical", after_s=20, hold_off_s=30, gap_s=10),
-    # The camera's own watch has already waited out tunnels and passing backs.
-    "camera_blocked": Rule("warning", after_s=0, hold_off_s=5),
+    # The camera's own watch has waited out passing backs. Out of a tunnel, one camera sees before another.
+    "camera_blocked": Rule("warning", after_s=3, hold_off_s=5),
 }
 
 

@@ -16,6 +16,8 @@ class Region:
 
     box: Box = WHOLE_PICTURE
     size_px: int = 640
+    turns: int = 0
+    """Quarter turns anticlockwise. The detector finds people who lie more easily once they look upright."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from detectors.types import Image, Person
+from pipeline.cabin import stills
 from pipeline.cabin.crossings import Crossing
 from pipeline.cabin.doors import Doors
 from pipeline.cabin.incidents import Finding, Incidents
@@ -87,7 +88,7 @@ class Vehicle:
 
     def observe_still(self, camera: str, observation: Observation) -> list[Report]:
         """Judge a single picture at once. Incidents and crossings take time, so it has none."""
-        self._watches[camera].observe_still(observation)
+        self._watches[camera].observe(stills.combine(observation))
         self._now_s = max(self._now_s, observation.time_s)
         return [*self._announcer.update(self._now_s, self._count(), at_once=True)]
 

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from detectors.boxes import overlaps
+from detectors.boxes import covered, overlaps
 from detectors.types import Detections, Floats, Image
 
 CLEAR_CONFIDENCE = 0.3
@@ -25,6 +25,11 @@ FOLLOW_CONFIDENCE = 0.1
 FOLLOW_OVERLAP = 0.25
 DUPLICATE_OVERLAP = 0.45
 """A spare detection that overlaps a walker by more is a second box round the same person."""
+SAME_HEAD = 0.1
+"""Nested boxes whose tops are this close, in heights of the taller, are one person with and without legs."""
+NESTED = 0.8
+SAME_WIDTH = 0.6
+"""Someone further back in the queue can be nested too, but is narrower."""
 FORGET_AFTER_S = 0.8
 """The next in a queue stands in the same place about a second later."""
 FORGET_AFTER_LOOKS = 2
@@ -85,6 +90,7 @@ class Walkers:
         real = np.isfinite(detections.boxes).all(axis=1)
         real &= (detections.boxes[:, 2:] > detections.boxes[:, :2]).all(axis=1)
         boxes, confidence = np.clip(detections.boxes[real], 0, 1), detections.confidence[real]
+        confidence = np.where(_is_upper_half(boxes, confidence), 0, confidence)
         for least, most in ((CLEAR_CONFIDENCE, math.inf), (FOLLOW_CONFIDENCE, CLEAR_CONFIDENCE)):
             tier = np.flatnonzero((least <= confidence) & (confidence < most))
             for index in tier[~self._follow(boxes[tier], time_s)]:
@@ -122,3 +128,16 @@ class Walkers:
         seen = np.array([walker.box for walker in self._walkers if not walker.missed_looks]).reshape(-1, 4)
         if len(self._walkers) < MOST_WALKERS and not (overlaps(seen, box[None]) > DUPLICATE_OVERLAP).any():
             self._walkers.append(Walker(next(self._numbers), box, time_s))
+
+
+def _is_upper_half(boxes: Floats, confidence: Floats) -> NDArray[np.bool_]:
+    """The boxes that repeat another without its legs. Their false feet would cross the sill on their own."""
+    widths, heights = (boxes[:, 2:] - boxes[:, :2]).T
+    repeats = (
+        (covered(boxes, boxes) >= NESTED)
+        & (np.abs(boxes[:, None, 1] - boxes[:, 1]) <= SAME_HEAD * heights)
+        & (widths[:, None] >= SAME_WIDTH * widths)
+        & (heights[:, None] < heights)
+        & (confidence >= FOLLOW_CONFIDENCE)
+    )
+    return np.asarray(repeats.any(axis=1))

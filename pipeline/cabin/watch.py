@@ -102,9 +102,6 @@ class Watch:
             )
         return findings, crossings
 
-    def observe_still(self, observation: Observation) -> None:
-        self.observe(observation)
-
     def sight(self, now_s: float) -> Sight:
         condition = self.picture.condition(now_s)
         if condition in ("offline", "blocked", "frozen"):

@@ -11,11 +11,11 @@ from pipeline.config.loader import load_config
 from pipeline.daemon import scheduler
 from pipeline.daemon.service import Daemon, DaemonError
 from pipeline.detection import open_detector
-from pipeline.events import EVENT
 from tests.support.daemon import running_daemon, write_config
 from tests.support.media import street_video
 from tests.support.parts import CABINSIGHT, shared, wait_for
 from tests.support.rtsp import MediaMtx, silent_camera
+from tests.support.schemas import published
 
 pytestmark = pytest.mark.usefixtures("weights")
 
@@ -50,9 +50,8 @@ def test_a_fall_is_raised_and_captioned_while_counts_go_on(tmp_path, broker, sub
     assert "libopenvino" in libraries
     assert "libtorch" not in libraries
     wait_for(lambda: subscriber.events("status", state="stopped"))
-    schema = EVENT.json_schema(mode="serialization")
     for event_type in ("occupancy", "incident", "caption", "health", "status"):
-        jsonschema.validate(latest(subscriber, event_type), schema)
+        jsonschema.validate(latest(subscriber, event_type), published(event_type))
 
 
 def test_cameras_fail_and_return_each_on_its_own(tmp_path, broker, subscriber, video):

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detectors.posture import Postures
+from detectors.posture.classifier import classify
+from detectors.posture.features import LEGS, mirrored
+from detectors.types import Person
+from tests.support.stage import ASPECT, LIES, SITS, STANDS, figure
+from training.fit_posture import make_examples
+
+
+def judge(postures, time_s, pose, x=0.5, seat=None, legs_seen=True):
+    box, keypoints = figure(pose, x)
+    keypoints[LEGS, 2] *= legs_seen
+    [person] = postures.update([Person(1, tuple(box), keypoints, 0.8, seat=seat)], time_s, ASPECT)
+    return person.posture
+
+
+@pytest.mark.parametrize(("pose", "posture"), [(STANDS, "standing"), (SITS, "sitting"), (LIES, "lying")])
+def test_one_look_gives_a_posture(pose, posture):
+    assert judge(Postures(), 0, pose) == posture
+
+
+def test_one_odd_skeleton_is_outvoted_and_a_real_change_is_not():
+    postures = Postures()
+    poses = [SITS] * 10 + [STANDS] + [SITS] * 10 + [STANDS] * 10
+    verdicts = [judge(postures, look / 10, pose) for look, pose in enumerate(poses)]
+    assert (set(verdicts[:21]), verdicts[-1]) == ({"sitting"}, "standing")
+
+
+def test_with_the_legs_hidden_the_seat_map_decides():
+    assert judge(Postures(seat_map=True), 0, SITS, seat="1A", legs_seen=False) == "sitting"
+
+
+def test_the_committed_classifier_reads_fresh_generated_skeletons():
+    boxes, keypoints, labels = make_examples(500, seed=7)
+    assert (classify(boxes, keypoints).argmax(axis=1) == labels).mean() > 0.8
+
+
+@given(st.integers(0, 1000), st.floats(0.2, 5), st.floats(-2, 2))
+def test_place_size_and_mirroring_change_nothing(seed, scale, shift):
+    boxes, keypoints, _ = make_examples(20, seed % 3)
+    moved = keypoints.copy()
+    moved[..., :2] = moved[..., :2] * scale + shift
+    other = classify(*mirrored(boxes * np.float32(scale) + np.float32(shift), moved))
+    assert other == pytest.approx(classify(boxes, keypoints), abs=0.01)

@@ -1,0 +1,171 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detectors.types import Person
+from pipeline.cabin.crops import CROP_SIZE_PX, merge, second_looks
+from pipeline.cabin.ledger import Ledger
+from pipeline.cabin.looks import Region
+from pipeline.cabin.occupancy import Sight, fuse
+from pipeline.config.cameras import Camera
+from pipeline.config.root import Config
+from pipeline.events.cabin import Door, Signals
+from tests.support.stage import (
+    ASPECT,
+    LIES,
+    SITS,
+    STANDS,
+    Passenger,
+    Ride,
+    View,
+    detections,
+    figure,
+    ride,
+    seat,
+    stays,
+)
+
+SEATS = [seat("1A", 0.2), seat("2A", 0.5)]
+LEFT = [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]
+RIGHT = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
+
+
+def counts(occupancy):
+    return occupancy.sitting, occupancy.standing
+
+
+@pytest.mark.parametrize("seats", [[], SEATS], ids=["no map", "map"])
+def test_someone_walks_in_sits_rises_and_leaves(seats):
+    script = {3: (STANDS, 0.9), 6: (STANDS, 0.5), 7: (SITS, 0.5), 14: (SITS, 0.5), 15: (STANDS, 0.5)}
+    trip = ride(24, Passenger(script | {19: (STANDS, 0.95)}), seats=seats)
+    assert [counts(trip.occupancy(time_s)) for time_s in (1, 5.5, 10, 18, 23)] == [
+        (0, 0),
+        (0, 1),
+        (1, 0),
+        (0, 1),
+        (0, 0),
+    ]
+    assert {occupancy.total for occupancy in trip.occupancies()} == {0, 1}
+    assert trip.occupancy(10).seats_taken == (["2A"] if seats else [])
+    assert trip.incidents() == []
+
+
+def test_boxes_without_keypoints_are_counted():
+    trip = ride(3, stays(SITS, 0.2), stays(STANDS, 0.8), seats=SEATS, jointed=False)
+    assert counts(trip.occupancy(2)) == (1, 1)
+
+
+def test_a_seat_stays_taken_while_a_standee_hides_it():
+    standee = Passenger({2: (STANDS, 0.9), 5: (STANDS, 0.5), 60: (STANDS, 0.5)}, height=0.8, floor=0.98)
+    trip = ride(60, stays(SITS, 0.5, unfound=(4.5, 60)), standee, seats=SEATS)
+    assert {(counts(occupancy), *occupancy.seats_taken) for occupancy in trip.occupancies(4)} == {
+        ((1, 1), "2A")
+    }
+
+
+def test_a_seat_stays_taken_while_it_looks_the_same():
+    trip = ride(20, stays(SITS, 0.5, unfound=(6, 18)), seats=SEATS)
+    assert {occupancy.sitting for occupancy in trip.occupancies()} == {1}
+
+
+def test_a_plainly_empty_seat_is_freed():
+    trip = ride(12, Passenger({0: (SITS, 0.5), 6: (SITS, 0.5)}), seats=SEATS)
+    assert (trip.occupancy(6).seats_taken, trip.occupancy(11.5).seats_taken) == (["2A"], [])
+
+
+def test_a_seat_named_in_two_cameras_is_one_seat_and_areas_divide_the_floor():
+    people = [stays(SITS, 0.2), stays(STANDS, 0.4), stays(STANDS, 0.8)]
+    cameras = [
+        {"name": "front", "area": LEFT, "seats": SEATS[:1]},
+        {"name": "rear", "area": RIGHT, "seats": SEATS[:1]},
+    ]
+    occupancy = Ride(3, cameras, [View(people), View(people)]).occupancy(2)
+    assert (counts(occupancy), occupancy.seats_taken) == ((1, 2), ["1A"])
+    assert {name: counts(seen) for name, seen in occupancy.cameras.items()} == {
+        "front": (1, 1),
+        "rear": (1, 1),
+    }
+
+
+def test_one_cameras_restart_changes_nothing_in_another():
+    restarting = View([stays(STANDS, 0.5)], lambda time_s, picture: None if 3 < time_s < 9 else picture)
+    trip = Ride(12, [{"name": "front"}, {"name": "rear"}], [View([stays(SITS, 0.5)]), restarting])
+    assert {counts(occupancy.cameras["front"]) for occupancy in trip.occupancies()} == {(1, 0)}
+    assert (trip.occupancy(8).quality, trip.occupancy(8).reasons) == ("degraded", ["offline:rear"])
+    assert (trip.occupancy(11).quality, trip.occupancy(11).total) == ("good", 2)
+
+
+def test_the_driver_is_left_out():
+    trip = ride(3, stays(SITS, 0.2), stays(SITS, 0.5), seats=[seat("cab", 0.2, kind="driver"), SEATS[1]])
+    assert (trip.occupancy(2).total, trip.occupancy(2).seats_taken) == (1, ["2A"])
+
+
+def test_from_overhead_people_are_counted_and_nobody_lies():
+    trip = ride(8, stays(LIES, 0.5), view="overhead")
+    assert (trip.occupancy(7).unknown, trip.occupancy(7).total, trip.incidents()) == (1, 1, [])
+
+
+def test_a_crowded_count_says_so():
+    occupancy = ride(2, *(stays(STANDS, x / 10) for x in range(1, 9))).occupancy(1.9)
+    assert (occupancy.standing, occupancy.quality, occupancy.reasons) == (8, "degraded", ["crowded:cabin"])
+
+
+def test_counts_come_at_once_and_then_every_ten_seconds():
+    times_s = [time_s for time_s, _ in ride(22, stays(SITS, 0.5)).reports]
+    assert times_s == pytest.approx([0, 10, 20], abs=0.3)
+
+
+def test_a_seated_cabin_is_looked_at_rarely():
+    looks_s = ride(30, stays(SITS, 0.5)).looks_s
+    assert 4 <= sum(time_s >= 10 for time_s in looks_s) <= 21
+
+
+def test_doors_and_cabin_that_disagree_say_so_until_the_cabin_is_trusted_again():
+    ledger, verdicts = Ledger(0), {}
+    stop = Door(door="rear", boardings=8, alightings=0, total_boardings=8, total_alightings=0)
+    for now_s in range(400):
+        ledger.update(now_s, [stop] if now_s == 30 else [], busy=now_s == 30, total=3)
+        verdicts[now_s] = ledger.disagrees
+    assert [verdicts[now_s] for now_s in (29, 40, 70, 399)] == [False, False, True, False]
+
+
+def test_far_seats_get_a_crop_that_holds_them():
+    camera = Camera.model_validate(
+        {"seats": [seat("far", 0.7, height=0.2, floor=0.3), seat("mid", 0.2, 0.6)]}
+    )
+    [crop] = second_looks(camera, ASPECT)
+    x1, y1, x2, y2 = crop.box
+    assert crop.size_px == CROP_SIZE_PX
+    assert all(x1 <= x <= x2 and y1 <= y <= y2 for x, y in camera.seats[0].polygon)
+
+
+def test_views_merge_into_everyone_once():
+    near, far = figure(STANDS, 0.3), figure(SITS, 0.7, height=0.2, floor=0.3)
+    crop = Region((0.3, 0.0, 0.8, 0.6), CROP_SIZE_PX)
+    cut_by_the_crop = (0.3, near[0][1], near[0][2], 0.6), near[1]
+    merged = merge({Region(): detections(near, far), crop: detections(far, cut_by_the_crop, confidence=0.9)})
+    assert merged.confidence.tolist() == pytest.approx([0.9, 0.8])
+    assert merged.boxes[1] == pytest.approx(near[0])
+
+
+RIDERS = st.builds(
+    Person,
+    st.integers(),
+    st.none(),
+    st.none(),
+    st.just(0.5),
+    st.sampled_from(["sitting", "standing", "lying", "unknown"]),
+    st.sampled_from([None, "1A", "2A"]),
+)
+
+
+@given(st.lists(st.none() | st.lists(RIDERS, max_size=6).map(tuple), max_size=3))
+def test_unknown_is_never_zero_and_counts_add_up(views):
+    sights = {str(name): Sight(view, ("offline",) * (view is None)) for name, view in enumerate(views)}
+    occupancy = fuse(Config(), sights, Signals())
+    parts = occupancy.sitting, occupancy.standing, occupancy.lying, occupancy.unknown
+    if all(view is None for view in views):
+        assert (*parts, occupancy.total, occupancy.quality) == (None,) * 5 + ("none",)
+    else:
+        assert occupancy.total == sum(parts) >= len(occupancy.seats_taken)
+    assert occupancy.status != "EMPTY" or None not in views

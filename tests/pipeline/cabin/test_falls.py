@@ -1,0 +1,76 @@
+import pytest
+
+from tests.support.stage import LIES, SITS, STANDS, Passenger, ride, seat, stays
+
+BAY = {"name": "bay", "kind": "bay", "polygon": [[0.3, 0.4], [0.75, 0.4], [0.75, 0.9], [0.3, 0.9]]}
+
+
+def drops(pose=STANDS, at_s=4.0, takes_s=0.8, **options):
+    return Passenger(
+        {0: (pose, 0.5), at_s: (pose, 0.5), at_s + takes_s: (LIES, 0.5), 60: (LIES, 0.5)}, **options
+    )
+
+
+def kinds(trip, phase="start"):
+    return [kind for kind, _ in trip.incidents(phase)]
+
+
+@pytest.mark.parametrize(
+    ("passenger", "camera"),
+    [
+        pytest.param(drops(), {}, id="from standing"),
+        pytest.param(drops(SITS), {"seats": [seat("1A", 0.5)]}, id="off a seat"),
+        pytest.param(drops(at_s=0.2), {}, id="in the first half second"),
+        pytest.param(drops(height=0.28), {}, id="a child"),
+        pytest.param(drops(SITS), {"seats": [BAY]}, id="in the bay"),
+        pytest.param(drops(takes_s=0.6, unfound=(4.55, 60)), {}, id="vanishing behind a seat"),
+        pytest.param(drops(), {"jointed": False}, id="boxes only"),
+    ],
+)
+def test_a_fall_is_raised_at_once_and_staying_down_follows(passenger, camera):
+    trip = ride(12, passenger, **camera)
+    starts_s = list(passenger.script)[1]
+    assert kinds(trip) == ["fall", "person_down"]
+    assert starts_s < trip.incidents()[0][1] <= starts_s + 1.5
+
+
+@pytest.mark.parametrize("at_s", [20 + step / 5 for step in range(10)])
+def test_a_fall_is_seen_whenever_it_comes_between_the_rare_looks_at_a_still_cabin(at_s):
+    assert kinds(ride(at_s + 1.5, drops(SITS, at_s), seats=[seat("1A", 0.5)])) == ["fall"]
+
+
+def test_lying_down_slowly_is_no_fall_but_staying_down():
+    assert kinds(ride(14, drops(takes_s=4))) == ["person_down"]
+
+
+def test_someone_found_on_the_floor_is_down():
+    assert kinds(ride(6, stays(LIES, 0.5))) == ["person_down"]
+
+
+def test_getting_up_ends_both_incidents():
+    script = {0: (STANDS, 0.5), 2: (STANDS, 0.5), 2.8: (LIES, 0.5), 8: (LIES, 0.5), 10: (STANDS, 0.5)}
+    trip = ride(24, Passenger(script | {24: (STANDS, 0.5)}))
+    assert kinds(trip) == kinds(trip, "end") == ["fall", "person_down"]
+
+
+@pytest.mark.parametrize(
+    ("passenger", "camera"),
+    [
+        pytest.param(
+            Passenger({0: (STANDS, 0.5), 3: (STANDS, 0.5), 3.4: (SITS, 0.5), 9: (SITS, 0.5)}),
+            {},
+            id="dropping into a seat",
+        ),
+        pytest.param(Passenger({0: (STANDS, 0.2), 4: (STANDS, 0.6)}), {}, id="walking out of sight"),
+        pytest.param(stays(STANDS, 0.5, height=0.25), {}, id="a short child"),
+        pytest.param(drops(), {"view": "overhead"}, id="from overhead"),
+        pytest.param(drops(), {"area": [[0, 0], [0.2, 0], [0.2, 1], [0, 1]]}, id="in the street"),
+    ],
+)
+def test_raises_nothing(passenger, camera):
+    assert ride(9, passenger, **camera).incidents() == []
+
+
+def test_a_reclining_infant_in_the_bay_sits():
+    trip = ride(9, stays(LIES, 0.5, height=0.25, floor=0.65), seats=[BAY])
+    assert (trip.incidents(), trip.occupancy(8).sitting, trip.occupancy(8).seats_taken) == ([], 1, ["bay"])
