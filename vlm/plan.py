@@ -52,11 +52,15 @@ class Parameters:
     other: int
     """Vision towers, projector, embeddings and output layer."""
 
+    @property
+    def total(self) -> int:
+        return self.decoder + self.other
+
     def weight_bytes(self, device: Device) -> dict[str, float]:
         # Most CPUs only emulate 16-bit arithmetic, at several times the cost.
         full, width = ("32bit", 4) if device.is_cpu else ("16bit", 2)
         return {
-            full: (self.decoder + self.other) * width,
+            full: self.total * width,
             FOUR_BIT: self.decoder * _FOUR_BIT_BYTES + self.other * width,
         }
 

@@ -11,8 +11,12 @@ from vlm.plan import GIB, Device, Size, make_plan
 
 ERRORS = {
     "torch out of memory": type("OutOfMemoryError", (RuntimeError,), {})("XPU out of memory. Tried 2 GiB"),
-    "driver out of memory": RuntimeError("Native API failed. Native API returns: -6 (PI_ERROR_OUT_OF_HOST_MEMORY)"),
-    "out of resources": RuntimeError("level_zero backend failed with error: 40 (UR_RESULT_ERROR_OUT_OF_RESOURCES)"),
+    "driver out of memory": RuntimeError(
+        "Native API failed. Native API returns: -6 (PI_ERROR_OUT_OF_HOST_MEMORY)"
+    ),
+    "out of resources": RuntimeError(
+        "level_zero backend failed with error: 40 (UR_RESULT_ERROR_OUT_OF_RESOURCES)"
+    ),
     "device lost": RuntimeError("level_zero backend failed with error: 20 (UR_RESULT_ERROR_DEVICE_LOST)"),
     "bug": KeyError("pixel_values"),
 }

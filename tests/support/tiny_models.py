@@ -55,7 +55,8 @@ def video_llava():
     parts = {"image_processor": transformers.VideoLlavaImageProcessor(**PIXELS), "tokenizer": tokenizer}
     if hasattr(transformers, "VideoLlavaVideoProcessor"):  # Not yet in ipex-llm's transformers.
         parts["video_processor"] = transformers.VideoLlavaVideoProcessor(**PIXELS)
-    config = llava_config(transformers.VideoLlavaConfig, tokenizer, image_seq_length=16, video_seq_length=34)
+    lengths = {"image_seq_length": 16, "video_seq_length": 8 * 17}  # Eight frames, as in the real model.
+    config = llava_config(transformers.VideoLlavaConfig, tokenizer, **lengths)
     return (
         transformers.VideoLlavaForConditionalGeneration,
         config,
@@ -66,6 +67,8 @@ def video_llava():
 def llava_next_video():
     tokenizer = make_tokenizer("<image>", "<video>")
     tokenizer.chat_template = CHAT_TEMPLATE.replace("VIDEO", "'<video>'")
+    if hasattr(transformers.LlavaNextVideoProcessor, "tokenizer_class"):  # Version 4 insists on Llama's.
+        transformers.LlavaNextVideoProcessor.tokenizer_class = "AutoTokenizer"
     processor = transformers.LlavaNextVideoProcessor(
         video_processor=transformers.LlavaNextVideoVideoProcessor(**PIXELS),
         image_processor=transformers.LlavaNextImageProcessor(**PIXELS, image_grid_pinpoints=[[56, 56]]),

@@ -1,6 +1,7 @@
 """The optional runtimes themselves, each through a real worker. `make test-backends` sets them up."""
 
 import subprocess
+from dataclasses import replace
 
 import httpx
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support import backends
 from tests.support.captioner import clip_of
 from tests.support.parts import free_port, is_listening, wait_for
+from vlm import host
 from vlm.supervisor import Captioner, CutShortError
 from vlm.types import CaptionerError, Setup
 
@@ -40,6 +42,22 @@ def test_a_runtime_streams_words_that_depend_on_the_clip(backend, python, model,
         assert captioner.caption(RED, "Well?") == red != captioner.caption(BLUE, "Well?")
         assert captioner.caption(clip_of("red"), "Is this <video> a still?")
         assert captioner.restarts == 0
+
+
+def test_ipex_llm_captions_with_a_smaller_plan():
+    setup = Setup("ipex-llm", str(backends.IPEX_MODEL), "cpu", python=str(backends.IPEX_PYTHON), yields=False)
+    with Captioner(replace(setup, setbacks=1)) as captioner:
+        assert captioner.caption(RED, "Well?") != captioner.caption(BLUE, "Well?")
+        assert captioner.plan.frames == 4
+
+
+def test_ipex_llm_refuses_a_computer_that_cannot_hold_the_weights_before_they_are_quantised(monkeypatch):
+    monkeypatch.setattr(host, "free_bytes", lambda: 13 * 2**30)
+    with (
+        Captioner(Setup("ipex-llm", python=str(backends.IPEX_PYTHON), yields=False)) as captioner,
+        pytest.raises(CaptionerError, match=r"13\.7 GiB .* 13\.0 GiB"),
+    ):
+        captioner.start()
 
 
 def test_ipex_llm_quantises_the_decoder_and_leaves_the_towers():

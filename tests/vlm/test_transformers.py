@@ -121,6 +121,7 @@ def gpu(backend, monkeypatch, tmp_path):
         ("Intel(R) Arc(TM) A770 Graphics", 15, {"host_free_bytes": 4 * GIB}, checkpoints.VIDEO_LLAVA, "4bit"),
         ("Intel(R) Arc(TM) Pro B60 Graphics", 23, {}, checkpoints.VIDEO_LLAVA, "16bit"),
         ("Intel(R) Arc(TM) A380 Graphics", 5, {}, checkpoints.SMOLVLM, "16bit"),
+        ("Intel(R) Arc(TM) B390 GPU", 16, {"host_free_bytes": 4 * GIB}, checkpoints.SMOLVLM, "16bit"),
         ("Intel(R) Arc(TM) 140V GPU", 16, {"host_free_bytes": 4 * GIB}, checkpoints.SMOLVLM, "16bit"),
         (
             "Intel(R) Arc(TM) A770 Graphics",

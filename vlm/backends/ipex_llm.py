@@ -9,7 +9,7 @@ import torch
 
 from vlm import checkpoints
 from vlm.backends import on_torch
-from vlm.plan import FOUR_BIT, make_plan
+from vlm.plan import FOUR_BIT, GIB, make_plan
 from vlm.types import CaptionerError, Generate, Listener, Locate, Pictures, Plan, Setup
 
 _NEVER_QUANTISED = ["video_tower", "image_tower", "multi_modal_projector"]
@@ -23,9 +23,15 @@ def plan(setup: Setup, locate: Locate) -> Plan:
     if device.name.startswith("cuda"):
         raise CaptionerError("captioner.device: ipex-llm runs on xpu or cpu")
     model = checkpoints.VIDEO_LLAVA if setup.model == "auto" else setup.model
-    chosen = make_plan(
-        model, on_torch.measure(model, device, locate), device, replace(setup, precision=FOUR_BIT)
-    )
+    unquantised_bytes = 2 * on_torch.count_parameters(model, locate).total
+    if unquantised_bytes > setup.host_free_bytes:
+        raise CaptionerError(
+            f"ipex-llm reads all {unquantised_bytes / GIB:.1f} GiB of {model} into this computer's memory "
+            f"before it quantises them, and {setup.host_free_bytes / GIB:.1f} GiB are free. "
+            "The transformers back end quantises as it reads"
+        )
+    size = on_torch.measure(model, device, locate)
+    chosen = make_plan(model, size, device, replace(setup, precision=FOUR_BIT))
     if checkpoints.read_config(locate(model)).get("model_type") != "video_llava":
         raise CaptionerError(f"captioner.model: ipex-llm runs only Video-LLaVA, which {model} is not")
     return chosen
@@ -34,6 +40,10 @@ def plan(setup: Setup, locate: Locate) -> Plan:
 def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
     processor = on_torch.load_processor(locate(plan.model))
     model = load_model(plan, locate)
+    # transformers 4.45 takes a prompt with fewer than eight frames' tokens for an unexpanded one, and fails.
+    processor.patch_size = model.config.vision_config.patch_size
+    processor.vision_feature_select_strategy = model.config.vision_feature_select_strategy
+    model.config.video_seq_length = 1
 
     def generate(pictures: Pictures, prompt: str, listener: Listener) -> None:
         inputs = on_torch.video_llava_inputs(processor, pictures, prompt)

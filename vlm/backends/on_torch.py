@@ -10,12 +10,12 @@ import torch
 import transformers
 
 from vlm import checkpoints
-from vlm.plan import Device, Size
+from vlm.plan import Device, Parameters, Size
 from vlm.sampling import squared
 from vlm.types import MAX_NEW_TOKENS, CaptionerError, Listener, Locate, Pictures, Setup
 
-_DISCRETE_INTEL_NAME = re.compile(r"\b[AB]\d{2,3}|Data Center|Flex")
-"""Arc A770, Arc Pro B60. Integrated ones are plain `Arc(TM) Graphics`, `Arc(TM) 140V`, `Iris` or `UHD`."""
+_DISCRETE_INTEL_NAME = re.compile(r"\b(?!B3\d\d)[AB]\d{2,3}|Data Center|Flex")
+"""Arc A770, Arc Pro B60. Integrated ones are plain `Arc(TM) Graphics`, `140V`, `B390`, `Iris` or `UHD`."""
 
 
 class _UnwantedError(Exception):
@@ -57,13 +57,16 @@ def is_integrated(device: str) -> bool:
     return device.startswith("xpu") and not _DISCRETE_INTEL_NAME.search(torch.xpu.get_device_name(device))
 
 
-def measure(model: str, device: Device, locate: Locate) -> Size:
+def count_parameters(model: str, locate: Locate) -> Parameters:
     if model == checkpoints.VIDEO_LLAVA:
-        parameters, config = checkpoints.VIDEO_LLAVA_PARAMETERS, {}
-    else:
-        config = checkpoints.read_config(locate(model))
-        parameters = checkpoints.count_parameters(locate(model))
-    return Size(parameters.weight_bytes(device), checkpoints.cache_bytes_per_token(config))
+        return checkpoints.VIDEO_LLAVA_PARAMETERS
+    return checkpoints.count_parameters(locate(model))
+
+
+def measure(model: str, device: Device, locate: Locate) -> Size:
+    config = {} if model == checkpoints.VIDEO_LLAVA else checkpoints.read_config(locate(model))
+    weight_bytes = count_parameters(model, locate).weight_bytes(device)
+    return Size(weight_bytes, checkpoints.cache_bytes_per_token(config))
 
 
 def load_processor(folder: Path) -> Any:
