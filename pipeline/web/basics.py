@@ -133,7 +133,7 @@ class Site:
 def _listen(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (address.host, address.port), family=family, dualstack_ipv6=address.host == "::"
         )
     except OSError as error:
@@ -144,6 +144,9 @@ def _listen(address: Address) -> socket.socket:
         }
         reason = reasons.get(error.errno or 0, error.strerror)
         raise InputError(f"Can't listen on {address}: {reason}.") from error
+    # Connections inherit this. Without it each answer's body waits 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class _Guard:
