@@ -76,7 +76,8 @@ class Page:
 
     def show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
         """Keeps a reference to the frame. Its pixels are touched only when a viewer asks."""
-        self._views[camera] = View(frame, people, searched=self._roles[camera] != "road")
+        last = self._views.get(camera) or View(frame, (), searched=self._roles[camera] != "road")
+        self._views[camera] = last.followed_by(frame, people)
         if finder := self._finders.get(camera):
             finder.update(people, frame.time_s, frame.aspect)
 

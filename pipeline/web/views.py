@@ -18,6 +18,12 @@ PICTURE_SIZE_PX = 1280
 UNSEARCHED_SIZE_PX = 128
 """Nobody looks for heads in a road camera's picture. This coarse, it shows the aim but no faces or plates."""
 JPEG_QUALITY = 70
+STILL_BLURRED_S = 3.0
+"""The detector misses a person now and then, so a head stays blurred where it was last seen."""
+SEATED_STILL_BLURRED_S = 30.0
+"""Seated passengers are missed for longer, and stay where they are."""
+SEATED_STILL_DRAWN_S = 3.0
+"""Far seats are searched only at some of the looks. Their skeletons must not blink in between."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,17 @@ class View:
     people: Sequence[Person]
     searched: bool
     """Whether the detector looked for people in this frame."""
+    missed: Sequence[tuple[float, Person]] = ()
+    """People of earlier frames who are not in this one, each with the time when they last were."""
+
+    def followed_by(self, frame: Frame, people: Sequence[Person]) -> "View":
+        tracks = {person.track for person in people}
+        missed = [
+            (seen_s, person)
+            for seen_s, person in (*self.missed, *((self.frame.time_s, person) for person in self.people))
+            if person.track not in tracks and 0 <= frame.time_s - seen_s <= _still_blurred_s(person)
+        ]
+        return View(frame, people, self.searched, missed)
 
     @property
     def stamp(self) -> str:
@@ -42,17 +59,31 @@ class View:
                     "box": _rounded(person.box),
                     "keypoints": _rounded(person.keypoints),
                 }
-                for person in self.people
+                for person in self._drawn
             ],
         }
+
+    @property
+    def _drawn(self) -> list[Person]:
+        lately = {
+            person.seat: person
+            for seen_s, person in self.missed
+            if person.seat and self.frame.time_s - seen_s <= SEATED_STILL_DRAWN_S
+        }
+        taken = {person.seat for person in self.people}
+        return [*self.people, *(person for seat, person in lately.items() if seat not in taken)]
 
     @cached_property
     def _picture(self) -> str:
         """Encoded for the first viewer who asks, and shared with the others."""
         size_px = min(PICTURE_SIZE_PX if self.searched else UNSEARCHED_SIZE_PX, max(self.frame.size))
-        image = blur_heads(self.frame.image(size_px), self.people)
+        image = blur_heads(self.frame.image(size_px), [*self.people, *(person for _, person in self.missed)])
         _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
+
+
+def _still_blurred_s(person: Person) -> float:
+    return SEATED_STILL_BLURRED_S if person.posture == "sitting" else STILL_BLURRED_S
 
 
 def _rounded(numbers: Any) -> Any:

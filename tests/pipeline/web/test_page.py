@@ -118,13 +118,26 @@ def test_a_picture_is_made_only_on_request_and_once_for_all_viewers(served, monk
 def test_heads_are_blurred_and_a_road_picture_is_too_coarse_for_faces(served):
     page, client = served
 
-    def sharpness_of_a_face(people):
-        page.show("cabin", street_frame(), people)
+    def sharpness_of_a_face(time_s, people):
+        page.show("cabin", replace(street_frame(), time_s=time_s), people)
         return cv2.Laplacian(picture(client, "cabin")[415:475, 95:150], cv2.CV_32F).var()
 
-    assert sharpness_of_a_face([passenger(0.15, 0.455)]) < sharpness_of_a_face([]) / 10
+    found, missed = sharpness_of_a_face(0, [passenger(0.15, 0.455)]), sharpness_of_a_face(20, [])
+    assert found == missed < sharpness_of_a_face(60, []) / 10
     page.show("road", street_frame(), ())
     assert max(picture(client, "road").shape) == 128
+
+
+def test_a_seated_skeleton_does_not_blink_and_is_never_drawn_twice(served):
+    page, client = served
+    frame, seated = street_frame(), replace(passenger(0.2, 0.6), seat="1A")
+
+    def drawn(time_s, *people):
+        page.show("cabin", replace(frame, time_s=time_s), people)
+        return len(client.get("/page/view", params={"camera": "cabin", "picture": False}).json()["people"])
+
+    assert drawn(0, seated, replace(passenger(0.6, 0.3, "standing"), track=2)) == 2
+    assert [drawn(1), drawn(2, replace(seated, track=3)), drawn(3), drawn(6)] == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
