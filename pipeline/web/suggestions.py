@@ -22,7 +22,7 @@ from pipeline.config.base import Polygon
 from pipeline.config.cameras import Camera, Seat
 
 SAMPLE_INTERVAL_S = 0.9
-"""Just under the pace at which a still cabin is analysed."""
+"""Just under the pace at which a still cabin is analysed. For each person: the far ones show in few looks."""
 MAX_GAP_S = 3.0
 """Two sightings at one place this close in time are one stay."""
 STAY_S = 5.0
@@ -119,13 +119,16 @@ class SeatFinder:
     def __init__(self) -> None:
         self._places: list[_Place] = []
         self._aspect = 1.0
-        self._sampled_s = -math.inf
+        self._sampled_s: dict[int, float] = {}
 
     def update(self, people: Sequence[Person], time_s: float, aspect: float) -> None:
-        if 0 <= time_s - self._sampled_s < SAMPLE_INTERVAL_S:  # Time starts again with each recording.
-            return
-        self._sampled_s, self._aspect = time_s, aspect
-        for person, box, keypoints in zip(people, *in_picture_heights(people, aspect), strict=True):
+        # Time starts again with each recording.
+        lately = {
+            track: at_s for track, at_s in self._sampled_s.items() if 0 <= time_s - at_s < SAMPLE_INTERVAL_S
+        }
+        due = [person for person in people if person.track not in lately]
+        self._sampled_s, self._aspect = lately | {person.track: time_s for person in due}, aspect
+        for person, box, keypoints in zip(due, *in_picture_heights(due, aspect), strict=True):
             if person.posture != "lying":
                 self._note(_Sighting(time_s, person, Body.measure(box, keypoints)))
 

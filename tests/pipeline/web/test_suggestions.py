@@ -39,6 +39,13 @@ def test_a_seat_is_where_someone_sat_still(people_at, seats):
     assert len(watched(people_at).seats(Camera())) == seats
 
 
+def test_a_far_passenger_who_shows_in_every_other_look_gets_a_seat():
+    finder, near, far = SeatFinder(), passenger(0.2, 0.5), replace(passenger(0.7, 0.2), track=2)
+    for look in range(20):
+        finder.update([near, far] if look % 2 else [near], look / 2, aspect=1.5)
+    assert len(finder.seats(Camera())) == 2
+
+
 def test_a_suggestion_outlines_head_and_torso_and_is_not_made_twice():
     finder = watched(lambda t: [passenger(0.5, 0.5)])
     (seat,) = finder.seats(Camera(seats=[SEAT | {"name": "camera-1"}]))
