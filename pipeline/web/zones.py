@@ -6,6 +6,7 @@ files' zones camera by camera.
 
 import hashlib
 import json
+import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -118,7 +119,9 @@ def as_yaml(cameras: Iterable[Camera]) -> str:
         | Zones.of(camera).model_dump(mode="json", exclude_defaults=True)
         for camera in cameras
     ]
-    text = yaml.dump({"cameras": exported}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    text = yaml.dump(
+        {"cameras": exported}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf
+    )
     return text.replace("${", "$${")  # A name must not come back as a reference to a secret.
 
 

@@ -9,7 +9,7 @@ import { seatShape, toZones } from "./shapes.js";
 const HINTS = {
   move: "Tap a zone to select it. Drag it, a corner, or a dot between corners. When zoomed in, drag the picture.",
   seat: "Drag a box round where a seated passenger's head and torso appear.",
-  door: "Drag along the threshold at floor level, then put the dot on the cabin's side of it.",
+  door: "Drag along the threshold at floor level, then move the “inside” dot to the cabin's side of it.",
   area: "Drag a box, then pull its corners and dots to leave out windows and mirrors. People outside it are not counted.",
 };
 const NUDGES = {

@@ -5,15 +5,8 @@ import { Picture } from "./picture.js";
 import { drawShape, toShapes } from "./shapes.js";
 
 const TONES = {
-  ...{
-    good: "good",
-    online: "good",
-    ready: "good",
-    running: "good",
-    connected: "good",
-    busy: "info",
-    loading: "info",
-  },
+  ...{ good: "good", online: "good", ready: "good", running: "good", connected: "good" },
+  ...{ busy: "info", loading: "info" },
   ...{ degraded: "warning", connecting: "warning", overloaded: "warning", disconnected: "warning" },
   ...{ none: "critical", offline: "critical", frozen: "critical", blocked: "critical", failed: "critical" },
 };
@@ -26,6 +19,12 @@ class Tile {
   #taken = [];
   #status = el("span", { class: "row push" });
   #picture = new Picture(() => this.#drawZones());
+  #unmapped = el(
+    "p",
+    { class: "unmapped muted small" },
+    "This camera has no seat map, so people behind seat backs may count as standing. ",
+    el("a", { href: "#zones" }, "Draw the seats"),
+  );
 
   constructor({ name, role }) {
     const header = el(
@@ -35,11 +34,12 @@ class Tile {
       el("span", { class: "muted small" }, role !== name && role),
       this.#status,
     );
-    this.node = el("section", { class: "card" }, header, this.#picture.node);
+    this.node = el("section", { class: "card" }, header, this.#picture.node, this.#unmapped);
     this.#picture.watch(name);
   }
 
-  useZones(zones) {
+  useZones({ role, zones }) {
+    this.#unmapped.hidden = role !== "cabin" || zones.seats.length > 0;
     this.#shapes = toShapes(zones);
     this.#drawZones();
   }
@@ -65,7 +65,7 @@ class Tile {
 export function showCameras(cameras) {
   for (const camera of cameras) {
     if (!tiles.has(camera.name)) tiles.set(camera.name, new Tile(camera));
-    tiles.get(camera.name).useZones(camera.zones);
+    tiles.get(camera.name).useZones(camera);
   }
   fill(
     $("#cameras"),

@@ -54,5 +54,6 @@ function doorParts([start, end, inside], name) {
     svg("polyline", { points: [start, end], class: "grip" }),
     svg("circle", { cx: inside[0], cy: inside[1], r: 4 }),
     svg("text", { x, y: inside[1] > y ? y - 12 : y + 20 }, name),
+    svg("text", { x: inside[0], y: inside[1] + (inside[1] > y ? 22 : -13), class: "side" }, "inside"),
   ];
 }
