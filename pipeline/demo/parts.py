@@ -1,13 +1,15 @@
 """Getting the demo's clips and models, and standing in for those that are out of reach."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from detectors.downloads import DownloadError, Published
 from detectors.types import Detector
@@ -46,10 +48,15 @@ CLIPS = {
 """By the camera that each one plays."""
 
 _WARM_UP_PX = 640
-_PHOTOGRAPHS = ("bus.jpg", "zidane.jpg")
-_SLIDE_SIZE_PX = (640, 480)
-_SLIDE_FRAMES, _SLIDE_FPS = 20, 5
-"""The view slides by one pixel a frame, or the camera would be reported as frozen."""
+_TIMED_ROUNDS = 4
+_SLOWEST_ROUND_S = 0.3
+"""For one look at each camera. Any slower leaves too few looks to catch a fall of under a second."""
+_PHOTOGRAPH = "ultralytics/assets/bus.jpg"
+_PAVEMENT_PX = (0, 340, 795, 940)
+"""The part of it that shows four people from head to foot."""
+_STILL_SIZE_PX = (640, 480)
+_STILL_FRAMES, _STILL_FPS = 15, 5
+"""Long enough for a settled count, and too short to be reported as a frozen camera."""
 
 
 @dataclass(frozen=True)
@@ -81,13 +88,12 @@ def gather(own_videos: Sequence[Path], scratch: Path) -> Parts:
         stand_ins["the YOLO weights"] = f"{detector.model} (boxes only; slower than real time)"
         files.append(DEFAULT_CHECKPOINT.url)
     if not videos:
-        videos = {"cabin": _slide_show(scratch / "photographs.mp4")}
-        stand_ins["the demo clips"] = "a clip of two photographs (no fall)"
+        videos = {"cabin": _photograph_as_clip(scratch / "photograph.mp4")}
+        stand_ins["the demo clips"] = "a clip made from a photograph (no fall)"
         files.append("the three clips that docs/install.md lists")
-    real_time = not stand_ins
-    for video in videos.values() if real_time else ():
-        # The first picture of each shape has the model compiled, which could outlast the fall.
-        detector.detect(next(read_recording(video, Camera())).image(_WARM_UP_PX))
+    real_time = not stand_ins and (
+        _warm_up(detector, videos.values()) <= _SLOWEST_ROUND_S or bool(own_videos)
+    )
     # In real time the timer would only keep the model from the fall.
     captioner = CaptionerSettings(ask=True, interval_s=0) if real_time else CaptionerSettings(ask=True)
     remedies = [f"put {' and '.join(files)} in {models_folder()}"] if files else []
@@ -100,6 +106,16 @@ def gather(own_videos: Sequence[Path], scratch: Path) -> Parts:
     swapped = ", ".join(f"{stand_in} for {real}" for real, stand_in in stand_ins.items())
     swaps = f"Downloads failed, so this swaps in {swapped}; for the real thing, {' and '.join(remedies)}"
     return Parts(videos, detector, settings, captioner, real_time, swaps if stand_ins else None)
+
+
+def _warm_up(detector: Detector, videos: Iterable[Path]) -> float:
+    """Compiles the model for each shape of picture, which could outlast the fall. Returns a round's time."""
+    images = [next(read_recording(video, Camera())).image(_WARM_UP_PX) for video in videos]
+    with ThreadPoolExecutor(detector.parallelism) as pool:
+        list(pool.map(detector.detect, images))
+        started_s = time.monotonic()
+        list(pool.map(detector.detect, images * _TIMED_ROUNDS))
+    return (time.monotonic() - started_s) / _TIMED_ROUNDS
 
 
 def _checked(videos: Sequence[Path]) -> dict[str, Path]:
@@ -120,15 +136,11 @@ def _published_clips() -> dict[str, Path]:
         return {}
 
 
-def _slide_show(path: Path) -> Path:
-    """From the photographs in the Ultralytics package, which is not imported: that would load torch."""
-    folder = Path(str(distribution("ultralytics-opencv-headless").locate_file("ultralytics/assets")))
-    width, height = _SLIDE_SIZE_PX
+def _photograph_as_clip(path: Path) -> Path:
+    """The Ultralytics package ships the photograph. It is not imported, since that would load torch."""
+    with Image.open(str(distribution("ultralytics-opencv-headless").locate_file(_PHOTOGRAPH))) as photograph:
+        image = np.asarray(photograph.crop(_PAVEMENT_PX).resize(_STILL_SIZE_PX))[..., ::-1].copy()
     with VideoWriter(path) as video:
-        for number, name in enumerate(_PHOTOGRAPHS):
-            with Image.open(folder / name) as photograph:
-                fitted = ImageOps.fit(photograph, (width + _SLIDE_FRAMES, height), centering=(0.7, 0.7))
-            for shift in range(_SLIDE_FRAMES):
-                image = np.asarray(fitted)[:, shift : shift + width, ::-1].copy()
-                video.write(image, (number * _SLIDE_FRAMES + shift) / _SLIDE_FPS)
+        for number in range(_STILL_FRAMES):
+            video.write(image, number / _STILL_FPS)
     return path

@@ -27,6 +27,7 @@ from pipeline.events.base import topic
 FLEET, VEHICLE = "demo", "bus-1"
 VIDEO_NAME = "cabinsight-demo.mp4"
 QUESTION = "What are the people doing?"
+TOO_SLOW = "This computer is too slow or busy for real time, so the clips are stepped through in turn."
 POLL_S = 0.1
 
 
@@ -37,6 +38,8 @@ def run_demo(videos: Sequence[Path], *, stay: bool) -> None:
         parts = gather(videos, Path(scratch))
         if parts.swaps:
             console.print(parts.swaps, style="yellow")
+        elif not parts.real_time:
+            console.print(TOO_SLOW, style="yellow")
         if parts.videos.keys() == CLIPS.keys():
             console.print(CREDIT, style="dim")
         replay = Replay(parts.videos)
@@ -128,6 +131,9 @@ class _Show:
 
     def _has_played(self) -> bool:
         if isinstance(self._player, Stepper):
+            if self._player.playing not in (None, self._last_camera):
+                self._last_camera = str(self._player.playing)
+                self._console.print(f"{'':10}Next is the clip of camera {self._last_camera}.", style="dim")
             return self._player.played
         playing = [name for name, feed in self._player.feeds.items() if feed.state != "ended"]
         for name in self._playing:

@@ -32,11 +32,11 @@ class Stepper:
         self, config: Config, videos: Mapping[str, Path], detector: Detector, viewer: Viewer
     ) -> None:
         self.page_url: str | None = None
+        self.playing: str | None = None
         self.played = False
         self._config, self._videos, self._detector = config, videos, detector
         self._started_s = time.monotonic()
         self._clip_started = datetime.now(UTC)
-        self._playing: str | None = None
         self._media_s = 0.0
         self._stamper = Stamper(config.vehicle)
         self._delivery = Delivery(config, self._stamper.stamp)
@@ -62,7 +62,7 @@ class Stepper:
         while not self.played:
             for name, path in self._videos.items():
                 config = for_camera(with_saved_zones(self._config), name)
-                self._playing, self._clip_started = name, datetime.now(UTC)
+                self.playing, self._clip_started = name, datetime.now(UTC)
                 for step in analyse(read_recording(path, config.cameras[0]), config, self._detector):
                     if stop.is_set():
                         return
@@ -102,7 +102,7 @@ class Stepper:
         idle = CameraHealth(state="ended", fps=0, analysed_fps=0, frame_age_s=None, dropped=0)
         playing = idle.model_copy(update={"state": "online"})
         return Health(
-            cameras={name: playing if name == self._playing else idle for name in self._videos},
+            cameras={name: playing if name == self.playing else idle for name in self._videos},
             detector=DetectorHealth(
                 backend=self._config.detector.backend,
                 device=self._detector.device,
