@@ -5,6 +5,7 @@ No message quotes the file, because the line at fault may hold a password.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ MAX_VALUES = 50_000
 
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 _CURLY_QUOTES = ("\u201c", "\u201e", "\u2018")
+_NON_BREAKING_AFTER_KEY = re.compile(r"[ -]*\w+:\N{NO-BREAK SPACE}")
 _QUOTE_IT = "put a value in 'single quotes' if it starts with a symbol or holds a backslash, `: ` or ` #`"
 
 
@@ -80,6 +82,10 @@ def _read_text(path: Path) -> str:
         if content and not content.startswith("#") and line[: -len(content)].strip(" "):
             found = "a tab" if "\t" in line else "a non-breaking space"
             raise _error(path, number, f"indented with {found}; YAML needs plain spaces")
+        if _NON_BREAKING_AFTER_KEY.match(line):
+            raise _error(path, number, "a non-breaking space after the colon; YAML needs plain spaces")
+        if line.startswith("```"):
+            raise _error(path, number, "a Markdown code fence; remove the lines that start with ```")
     return "\n".join(line.strip() if line.lstrip()[:1] in ("", "#") else line.rstrip() for line in lines)
 
 

@@ -84,6 +84,8 @@ MISTAKES = {
     "tab": ("vehicle:\n\tid: a\n", 2, "tab"),
     "tab after the colon": ("vehicle:\n  id:\ta\n", 2, "tab"),
     "non-breaking space": ("vehicle:\n\xa0\xa0id: a\n", 2, "non-breaking"),
+    "non-breaking space after the colon": ("vehicle:\n  id:\xa0a\n", 2, "non-breaking"),
+    "pasted from Markdown": ("```yaml\nvehicle: {id: a}\n```\n", 1, "code fence"),
     "curly quotes": ("vehicle:\n  id: \u201ca\u201d\n", 2, "curly"),
     "latin-1": ("vehicle:\n  id: Süd\n".encode("latin-1"), 2, "UTF-8"),
     "binary": (b"\x89PNG\r\n\x1a\n\0\0", 2, "not text"),
