@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, case, select
 
 from fleet import views
 from fleet.clock import moment
-from fleet.incidents import SILENT, is_late
+from fleet.incidents import is_late
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import events, incidents, loads, set_aside, vehicles
 
@@ -45,7 +45,7 @@ def is_open(now_s: float) -> ColumnElement[bool]:
     going_on = incidents.c.ended_s.is_(None) & (
         unseen | (incidents.c.acknowledged_s > now_s - ACKNOWLEDGED_STAYS_S)
     )
-    return going_on | (incidents.c.alert & unseen & (incidents.c.kind != SILENT))
+    return going_on | ((incidents.c.severity == "critical") & unseen)
 
 
 def list_incidents(
@@ -53,17 +53,17 @@ def list_incidents(
 ) -> Page[views.Incident]:
     """Newest first; open ones by urgency before that."""
     query = _INCIDENTS.where(*scope.conditions(incidents.c.at_s))
-    keys = [-incidents.c.at_s, incidents.c.incident_id, incidents.c.vehicle_id]
+    keys: list[ColumnElement[Any]] = [incidents.c.at_s, incidents.c.incident_id, incidents.c.vehicle_id]
     if only_open:
         urgency = case(
-            (incidents.c.acknowledged_s.is_not(None), 4),
-            (incidents.c.severity == "critical", 0),
-            (incidents.c.alert, 1),
+            (incidents.c.acknowledged_s.is_not(None), 0),
+            (incidents.c.severity == "critical", 4),
+            (incidents.c.alert, 3),
             (incidents.c.severity != "info", 2),
-            else_=3,
+            else_=1,
         )
         query, keys = query.where(is_open(now_s)), [urgency, *keys]
-    return fetch(connection, query, keys, span, _incident)
+    return fetch(connection, query, keys, span, _incident, descending=True)
 
 
 def find_incident(
@@ -109,7 +109,8 @@ def list_set_aside(connection: Connection, span: Span) -> Page[views.SetAside]:
     def build(row: Any) -> views.SetAside:
         return views.SetAside.model_validate(row._asdict() | {"received": moment(row.received_s)})
 
-    return fetch(connection, select(set_aside), [-set_aside.c.received_s, set_aside.c.digest], span, build)
+    keys = [set_aside.c.received_s, set_aside.c.digest]
+    return fetch(connection, select(set_aside), keys, span, build, descending=True)
 
 
 def name_of(row: Any) -> dict[str, Any]:

@@ -39,12 +39,16 @@ def fetch(
     keys: Sequence[ColumnElement[Any]],
     span: Span,
     build: Callable[[Any], Item],
+    *,
+    descending: bool = False,
 ) -> Page[Item]:
-    """Sort ascending by `keys`, which together must be unique."""
+    """Sort by `keys`, which together must be unique."""
     if span.cursor:
-        query = query.where(tuple_(*keys) > tuple_(*_decode(span.cursor, keys)))
+        own, last = tuple_(*keys), tuple_(*_decode(span.cursor, keys))
+        query = query.where(own < last if descending else own > last)
+    order = [key.desc() for key in keys] if descending else keys
     labelled = [key.label(f"key_{place}") for place, key in enumerate(keys)]
-    rows = connection.execute(query.add_columns(*labelled).order_by(*keys).limit(span.limit + 1)).all()
+    rows = connection.execute(query.add_columns(*labelled).order_by(*order).limit(span.limit + 1)).all()
     last_keys = rows[span.limit - 1][-len(keys) :] if len(rows) > span.limit else None
     cursor = urlsafe_b64encode(to_json(last_keys)).decode() if last_keys else None
     return Page([build(row) for row in rows[: span.limit]], cursor)

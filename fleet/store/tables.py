@@ -97,7 +97,7 @@ incidents = Table(
     Index("incidents_of_vehicle", "vehicle_id", "at_s"),
     Index("incidents_by_time", "at_s"),
     Index("incidents_not_ended", "ended_s"),
-    Index("incidents_not_acknowledged", "alert", "acknowledged_s"),
+    Index("incidents_not_acknowledged", "severity", "acknowledged_s"),
 )
 
 # Webhook calls. `due_s` is null once one has succeeded or been given up.

@@ -106,7 +106,7 @@ CREATE INDEX events_by_time ON events (at_s);
 CREATE INDEX incidents_of_vehicle ON incidents (vehicle_id, at_s);
 CREATE INDEX incidents_by_time ON incidents (at_s);
 CREATE INDEX incidents_not_ended ON incidents (ended_s);
-CREATE INDEX incidents_not_acknowledged ON incidents (alert, acknowledged_s);
+CREATE INDEX incidents_not_acknowledged ON incidents (severity, acknowledged_s);
 CREATE INDEX calls_due ON calls (due_s);
 CREATE INDEX set_aside_by_time ON set_aside (received_s);
 COMMIT;

@@ -2,7 +2,9 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -11,7 +13,8 @@ from sqlalchemy import func, select
 
 from fleet.clock import DAY_S
 from fleet.errors import SetupError
-from fleet.store import retention, tables
+from fleet.incidents import silence
+from fleet.store import alerts, retention, tables
 from fleet.store.database import Database
 from tests.support.depot import NOW_S, Computer, on_both_databases
 
@@ -85,3 +88,21 @@ def test_retention_deletes_old_history_and_retired_vehicles(depot, bus):
         "set_aside": 0,
     }
     assert [incident["incident_id"] for incident in depot.get("/api/incidents")] == [very_late["incident_id"]]
+
+
+@pytest.mark.parametrize("path", ["/page/summary", "/api/incidents?open=true", "/api/incidents?limit=5"])
+def test_a_long_history_adds_no_work_to_the_dashboard(depot, bus, path):
+    def steps_with(ended_silences):
+        """Of SQLite's virtual machine, in tens."""
+        with depot.database.writing() as connection:
+            for ago_s in ended_silences:
+                ended = replace(silence(None, NOW_S - ago_s, NOW_S), ended_s=NOW_S)
+                alerts.record(connection, 1, uuid4(), ended, webhook=False)
+            steps = []
+            connection.connection.set_progress_handler(lambda: steps.append(1), 10)
+        depot.api.get(path).raise_for_status()
+        return len(steps)
+
+    depot.receive(bus.incident())
+    short, long = steps_with(range(10)), steps_with(range(10, 210))
+    assert 0 < long < 2 * short

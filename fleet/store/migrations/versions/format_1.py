@@ -71,6 +71,6 @@ def upgrade() -> None:
     op.create_index("incidents_of_vehicle", "incidents", ["vehicle_id", "at_s"])
     op.create_index("incidents_by_time", "incidents", ["at_s"])
     op.create_index("incidents_not_ended", "incidents", ["ended_s"])
-    op.create_index("incidents_not_acknowledged", "incidents", ["alert", "acknowledged_s"])
+    op.create_index("incidents_not_acknowledged", "incidents", ["severity", "acknowledged_s"])
     op.create_index("calls_due", "calls", ["due_s"])
     op.create_index("set_aside_by_time", "set_aside", ["received_s"])
