@@ -78,7 +78,11 @@ class Bus:
         return self._event("door", time_s, door="front", boardings=boardings, alightings=alightings, **totals)
 
     def incident(self, time_s: float, phase: str, **incident: Any) -> Message:
-        return self._event("incident", time_s, phase=phase, **incident, **self._scene())
+        scene = self._scene()
+        if incident["kind"] == "fall" and phase == "start":
+            counts = scene["counts"]
+            counts |= {"lying": 1, "total": counts["total"] + 1}
+        return self._event("incident", time_s, phase=phase, **incident, **scene)
 
     def caption(self, time_s: float, **caption: Any) -> Message:
         window = {"start": rfc3339(moment(time_s - 4)), "end": rfc3339(moment(time_s))}

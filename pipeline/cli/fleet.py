@@ -48,8 +48,9 @@ def fleet(
 ) -> None:
     """Run the depot service: collector, control-room dashboard, alerts and feeds.
 
-    Secrets go in the environment: CABINSIGHT_FLEET_TOKEN for the dashboard and the API, and
-    CABINSIGHT_FLEET_MQTT_PASSWORD. Options can go there too, as CABINSIGHT_FLEET_DB and so on.
+    Secrets go in the environment: CABINSIGHT_FLEET_TOKEN for the dashboard
+    and the API, and CABINSIGHT_FLEET_MQTT_PASSWORD. Options can go there
+    too, as CABINSIGHT_FLEET_DB and so on.
     """
     if not mqtt and not simulate:
         raise InputError("Give the broker with --mqtt URL, or try --simulate 50 for a first look.")

@@ -13,7 +13,7 @@ export const minute = (time) => new Date(time).toLocaleTimeString([], { hour: "n
 export const toneOf = ({ severity }) => (["critical", "info"].includes(severity) ? severity : "warning");
 
 export const nameLink = (named) =>
-  el("a", { class: "name", href: `#${pathOf(named)}` }, el("span", {}, `${named.fleet} / `), named.vehicle);
+  el("a", { class: "name", href: `#${pathOf(named)}` }, el("span", {}, `${named.fleet} / `), el("b", {}, named.vehicle));
 
 export const stat = (label, value, note, tone = "") =>
   el("div", { class: `stat ${tone}` }, el("span", {}, label), el("strong", {}, value), el("small", {}, note));

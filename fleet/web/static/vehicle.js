@@ -53,16 +53,17 @@ const refreshNow = latestOnly(
       ),
       load.total != null && load.places > 0 && meter(load),
     );
-    patch($("#equipment"), el("header", {}, el("h2", {}, "Health")), el("ul", { class: "list" }, equipment(vehicle)));
+    const heading = vehicle.state === "online" ? "Health" : "Health at its last report";
+    patch($("#equipment"), el("header", {}, el("h2", {}, heading)), el("ul", { class: "list" }, equipment(vehicle)));
   },
 );
 
-function equipment({ health, problems, streams }) {
+function equipment({ state, health, problems, streams }) {
   const line = (label, ...rest) => el("li", { class: "row" }, label, el("span", { class: "push" }, rest));
   const cameras = Object.entries(health?.cameras ?? {}).filter(([, camera]) => camera?.state === "online");
   return [
     problems.map((problem) => el("li", {}, el("p", { class: "banner warning" }, problem))),
-    cameras.map(([camera]) => line(`Camera ${camera}`, badge("Online", "good"))),
+    cameras.map(([camera]) => line(`Camera ${camera}`, badge("Online", state === "online" ? "good" : ""))),
     health?.captioner?.state && line("Captioner", words(String(health.captioner.state))),
     health?.outbox?.depth > 0 && line("Waiting on the vehicle", plural(health.outbox.depth, "event")),
     health?.versions?.software && line("Software", String(health.versions.software)),
