@@ -21,6 +21,15 @@ _UPRIGHT_RATIO = 1.5
 _UPRIGHT_HEAD_SHARE = 0.4
 _CELLS = 4
 """A head is reduced to this many cells each way: too few to recognise or to sharpen."""
+_STILL_BLURRED_S = 3.0
+"""The detector misses a person now and then, so a head stays blurred where it was last seen."""
+_SEATED_STILL_BLURRED_S = 30.0
+"""Seated passengers are missed for longer, and stay where they are."""
+
+
+def still_blurred_s(person: Person) -> float:
+    """How long their head stays blurred after they were last found."""
+    return _SEATED_STILL_BLURRED_S if person.posture == "sitting" else _STILL_BLURRED_S
 
 
 def blur_heads(image: Image, people: Iterable[Person]) -> Image:

@@ -20,7 +20,7 @@ from detectors.types import Person
 from pipeline.config.root import Config
 from pipeline.events import Event, IncidentEvent
 from pipeline.outputs.video import VideoWriter
-from pipeline.privacy.blur import blur_heads
+from pipeline.privacy.blur import blur_heads, still_blurred_s
 from pipeline.privacy.retention import Retention
 from pipeline.sources.frame import Frame
 
@@ -31,8 +31,6 @@ AFTER_S = 5.0
 SIZE_PX = 640
 STEP_S = 0.2
 """At most five frames a second are kept, which shows what happened at little cost."""
-BLUR_MEMORY_S = 1.0
-"""A head stays blurred where it was last seen, since the detector misses a person now and then."""
 MAX_PENDING = 32
 """Clips that wait for their last seconds. In a greater storm of incidents the oldest are dropped."""
 PRUNE_INTERVAL_S = 60.0
@@ -45,7 +43,6 @@ _MAX_STILLS = round(2 * (BEFORE_S + AFTER_S) / STEP_S)
 class _Still:
     time_s: float
     jpeg: bytes
-    people: Sequence[Person]
 
 
 @dataclass(frozen=True)
@@ -65,14 +62,21 @@ class ClipKeeper:
         filmed = [camera.name for camera in config.cameras if config.clips.keep and camera.role != "road"]
         self._stills: dict[str, deque[_Still]] = {name: deque(maxlen=_MAX_STILLS) for name in filmed}
         self._newest: dict[str, tuple[Frame, Sequence[Person]]] = {}
+        self._last_seen: dict[str, dict[int, tuple[float, Person]]] = {name: {} for name in filmed}
         self._pending: deque[_Pending] = deque(maxlen=MAX_PENDING)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="clips", daemon=True)
         self._thread.start()  # Also when clips are off: those from before must still expire.
 
     def show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
-        if camera in self._stills:
-            self._newest[camera] = frame, people
+        if camera not in self._stills:
+            return
+        seen = self._last_seen[camera] = {
+            track: (seen_s, person)
+            for track, (seen_s, person) in self._last_seen[camera].items()
+            if frame.time_s - seen_s <= still_blurred_s(person)
+        } | {person.track: (frame.time_s, person) for person in people}
+        self._newest[camera] = frame, [person for _, person in seen.values()]
 
     def publish(self, event: Event) -> None:
         if isinstance(event, IncidentEvent) and event.phase == "start":
@@ -102,10 +106,8 @@ class ClipKeeper:
                 log.warning("Clips can't be saved or deleted in %s: %s", self._folder, error)
 
     def _remember(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
-        stills = self._stills[camera]
-        lately = [still.people for still in stills if frame.time_s - still.time_s <= BLUR_MEMORY_S]
-        image = blur_heads(frame.image(SIZE_PX), [person for seen in (*lately, people) for person in seen])
-        stills.append(_Still(frame.time_s, cv2.imencode(".jpg", image)[1].tobytes(), people))
+        image = blur_heads(frame.image(SIZE_PX), people)
+        self._stills[camera].append(_Still(frame.time_s, cv2.imencode(".jpg", image)[1].tobytes()))
 
     def _save(self, clip: _Pending) -> None:
         stills = [s for s in self._stills[clip.camera] if -BEFORE_S <= s.time_s - clip.time_s <= AFTER_S]

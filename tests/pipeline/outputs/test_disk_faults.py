@@ -166,7 +166,14 @@ def test_a_disk_that_takes_no_writes_is_reported_survived_and_used_again(tmp_pat
     private = [program("unshare"), "--map-root-user", "--mount"]
     if subprocess.run([*private, "true"]).returncode:
         missing("mount namespaces are switched off here")
-    command = [*private, sys.executable, "-m", "tests.pipeline.outputs.test_disk_faults", scenario.__name__, tmp_path]
+    command = [
+        *private,
+        sys.executable,
+        "-m",
+        "tests.pipeline.outputs.test_disk_faults",
+        scenario.__name__,
+        tmp_path,
+    ]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 

@@ -1,5 +1,6 @@
 import os
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -24,8 +25,8 @@ NOW = datetime(2027, 3, 1, tzinfo=UTC)
 UNSET = datetime(1970, 1, 2, tzinfo=UTC)
 
 
-def film(state_dir, camera, until, **settings):
-    """Show two cameras, one of them facing the road, and raise an incident."""
+def film(state_dir, camera, until, looks=((0, [STANDING]),), **settings):
+    """Show each look, an age and its people, to a cabin and a road camera. Then raise an incident."""
     config = Config(
         state_dir=state_dir, clips=settings, cameras=[{"name": "cabin"}, {"name": "road", "role": "road"}]
     )
@@ -40,8 +41,9 @@ def film(state_dir, camera, until, **settings):
     )
     keeper = clips.ClipKeeper(config)
     for name in ("cabin", "road"):
-        frame = Frame(av.VideoFrame.from_ndarray(CHEQUERED, format="bgr24"), time.monotonic(), masks=(MASK,))
-        keeper.show(name, frame, [STANDING])
+        for age_s, people in looks:
+            picture = av.VideoFrame.from_ndarray(CHEQUERED, format="bgr24")
+            keeper.show(name, Frame(picture, time.monotonic() - age_s, masks=(MASK,)), people)
     keeper.publish(Stamper(config.vehicle).stamp(incident))
     wait_for(until)
     keeper.stop()
@@ -64,6 +66,18 @@ def test_an_incident_leaves_a_clip_with_heads_blurred_and_masks_black(tmp_path, 
     head, legs, masked = image[80:160, 280:360], image[300:400, 280:360], image[:, 540:]
     assert head.std() < 20 < 80 < legs.std()
     assert masked.max() < 20
+
+
+@pytest.mark.parametrize(
+    ("posture", "missed_s", "blurred"),
+    [("standing", 1, True), ("standing", 20, False), ("sitting", 20, True)],
+)
+def test_a_head_stays_blurred_while_the_detector_misses_it(tmp_path, posture, missed_s, blurred):
+    looks = (missed_s, [replace(STANDING, posture=posture)]), (0, [])
+    film(tmp_path, "cabin", lambda: True, looks, keep=True)
+    with av.open(next(tmp_path.glob("clips/*.mp4"))) as container:
+        *_, last = container.decode(video=0)
+    assert (last.to_ndarray(format="gray")[80:160, 280:360].std() < 20) == blurred
 
 
 def test_stopping_saves_what_there_is(tmp_path):
