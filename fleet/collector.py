@@ -45,7 +45,8 @@ class Session(threading.Thread):
     def _collect(self, subscription: Subscription) -> None:
         while not self.stopping.is_set():
             batch = subscription.receive()
-            self._intake.store(((item.topic, item.payload, item.retain) for item in batch), clock.now_s())
+            received = ((item.topic, bytes(item.payload), item.retain) for item in batch)
+            self._intake.store(received, clock.now_s())
             subscription.acknowledge(batch)
             if subscription.ready and self.listening_since_s is None:
                 self.listening_since_s, self.error = time.monotonic(), None

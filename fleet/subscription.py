@@ -38,7 +38,7 @@ class Subscription:
         self._client.on_connect = self._on_connect
         self._client.on_subscribe = self._on_subscribe
         self._client.on_message = self._on_message
-        properties = Properties(PacketTypes.CONNECT)
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         properties.SessionExpiryInterval = SESSION_EXPIRY_S
         properties.ReceiveMaximum = WINDOW_MESSAGES
         self._client.connect(broker.host, broker.port, KEEP_ALIVE_S, clean_start=False, properties=properties)

@@ -40,7 +40,9 @@ def raise_silences(connection: Connection, now_s: float, webhook: bool) -> None:
         incidents.c.kind == SILENT,
     )
     quiet = vehicles.c.heard_s.between(now_s - SILENCE_IS_NEWS_S, now_s - STALE_AFTER_S)
-    query = select(vehicles.c["id", "fleet", "vehicle", "heard_s", "state"]).where(quiet, IN_SERVICE, ~raised)
+    query = select(*vehicles.c["id", "fleet", "vehicle", "heard_s", "state"]).where(
+        quiet, IN_SERVICE, ~raised
+    )
     for row in connection.execute(query.order_by(vehicles.c.id).limit(SILENCES_AT_ONCE)).all():
         last = Vehicle.model_validate_json(row.state).occupancy
         # Every collector that notices this silence gives it the same id.

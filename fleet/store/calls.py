@@ -25,7 +25,7 @@ def claim(connection: Connection, now_s: float) -> Call | None:
     """Take the most urgent call that is due: a fall never queues behind a thousand silences."""
     same = (incidents.c.incident_id == calls.c.incident_id) & (incidents.c.vehicle_id == calls.c.vehicle_id)
     query = (
-        select(calls.c["vehicle_id", "incident_id", "raised_s", "attempts"])
+        select(*calls.c["vehicle_id", "incident_id", "raised_s", "attempts"])
         .join(incidents, same)
         .where(calls.c.due_s <= now_s)
         .order_by(incidents.c.severity != "critical", calls.c.due_s)

@@ -80,7 +80,7 @@ def _lock_vehicles(connection: Connection, names: set[Name]) -> dict[Name, tuple
     if new := sorted(names - {(fleet, vehicle) for fleet, vehicle in known}):
         rows = [{"fleet": fleet, "vehicle": vehicle} for fleet, vehicle in new]
         connection.execute(insert(connection, vehicles).on_conflict_do_nothing(), rows)
-    query = select(vehicles.c["id", "fleet", "vehicle", "state"]).where(*among).order_by(vehicles.c.id)
+    query = select(*vehicles.c["id", "fleet", "vehicle", "state"]).where(*among).order_by(vehicles.c.id)
     return {
         (fleet, vehicle): (vehicle_id, Vehicle.model_validate_json(state) if state else Vehicle())
         for vehicle_id, fleet, vehicle, state in connection.execute(query.with_for_update(key_share=True))
