@@ -21,7 +21,7 @@ JPEG_QUALITY = 70
 STILL_BLURRED_S = 3.0
 """The detector misses a person now and then, so a head stays blurred where it was last seen."""
 SEATED_STILL_BLURRED_S = 30.0
-"""Seated passengers are missed for longer, and stay where they are."""
+"""Passengers in a mapped seat are missed for longer, and stay where they are."""
 SEATED_STILL_DRAWN_S = 3.0
 """Far seats are searched only at some of the looks. Their skeletons must not blink in between."""
 
@@ -83,7 +83,7 @@ class View:
 
 
 def _still_blurred_s(person: Person) -> float:
-    return SEATED_STILL_BLURRED_S if person.posture == "sitting" else STILL_BLURRED_S
+    return SEATED_STILL_BLURRED_S if person.seat else STILL_BLURRED_S
 
 
 def _rounded(numbers: Any) -> Any:
