@@ -31,6 +31,8 @@ SAYS_FALLEN = re.compile(
 )
 LOOK_EVERY_S = 0.5
 CONFIDENCE = 0.3
+MEASURED = prompts.in_words(people=6, doors_open=False, speed_mps=8.0)
+"""As on a bus under way. Talk of passengers tempts a model to see someone seated."""
 
 
 def forced_window(path: Path, fall_starts_s: float | None, detector: Detector) -> Clip:
@@ -71,9 +73,7 @@ def main(footage: Path, modes: list[str]) -> None:
             for name, entry in clips.items():
                 if detector:
                     clip = forced_window(footage / name, entry.get("fall_starts_s"), detector)
-                    text = captioner.caption(
-                        clip, prompts.prompt_for("fall", {}, prompts.in_words(1, None, None))
-                    )
+                    text = captioner.caption(clip, prompts.prompt_for("fall", {}, MEASURED))
                 else:
                     text = captioner.caption(read_clip(str(footage / name)), prompts.FOR_FILES)
                 is_right = bool(SAYS_FALLEN.search(text)) == (entry["fall"] == "yes")

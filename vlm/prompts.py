@@ -1,6 +1,7 @@
 """What the model is asked.
 
-No prompt names what the trigger suspects: told of a fall, a model reports one whatever it sees.
+No prompt names what the trigger suspects: told of a fall, a model reports one whatever it sees. Background
+comes first and the question on the last line, so that a back end can put the picture between them.
 """
 
 from collections.abc import Mapping
@@ -9,22 +10,22 @@ from typing import Any
 MEASURED = "{measured}"
 """Stands for the counts and signals, in sentences."""
 
-FOR_FILES = "What is the person's posture, and where are they? Answer in one sentence."
-PERSON = "{measured} What is the person's posture, and where are they? Answer in one sentence."
-_CABIN = "{measured} Describe in one sentence what is visible: where people are and what they are doing."
-_DOORWAY = "{measured} Describe in one sentence who or what is visible in the doorway, without naming anyone."
-_ROAD = (
-    "{measured} This is the view from a bus. Describe in one sentence what is visible on the road ahead "
-    "and at the kerb, such as pedestrians, obstacles or vehicles standing at the stop."
-)
+FOR_FILES = "Describe in one sentence what is visible, and where it is."
+_PERSON = f"{MEASURED}\nWhat is the person's posture, and where are they? Answer in one sentence."
+_CABIN = f"{MEASURED}\nDescribe in one sentence what is visible: where people are and what they are doing."
 _BY_TRIGGER = {
-    "fall": PERSON,
-    "person_down": PERSON,
-    "standing_while_moving": PERSON,
-    "left_on_board": PERSON,
-    "door_obstructed": _DOORWAY,
-    "road": _ROAD,
-    "ask": "{measured} Answer from what is visible. Do not guess anyone's identity, ethnicity or health.",
+    "fall": _PERSON,
+    "person_down": _PERSON,
+    "standing_while_moving": _PERSON,
+    "left_on_board": _PERSON,
+    "door_obstructed": (
+        f"{MEASURED} Mention anything that is in a doorway only if it is visible.\n{FOR_FILES}"
+    ),
+    "road": (
+        f"{MEASURED} Mention pedestrians, obstacles or anything that blocks the lane or the stop only if "
+        f"they are visible.\n{FOR_FILES}"
+    ),
+    "ask": f"{MEASURED} Say only what is visible, leaving out identity, ethnicity and health.",
 }
 _MOVING_MPS = 0.5
 """Below this, a satellite receiver's speed is noise."""

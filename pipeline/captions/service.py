@@ -165,7 +165,7 @@ class Captions:
         measured = prompts.in_words(people, job.signals.doors_open, job.signals.speed_mps)
         subject = "road" if faces_road and not lead.question else lead.trigger
         prompt = prompts.prompt_for(subject, self._settings.prompts, measured)
-        return f"{prompt}\n{lead.question}" if lead.question else prompt
+        return f"{prompt}\n{' '.join(lead.question.split())}" if lead.question else prompt
 
     def _report(self, job: Job, text: str | None, error: str | None) -> None:
         given_s, given_at_s = self._clock

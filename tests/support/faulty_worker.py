@@ -1,4 +1,4 @@
-"""The real worker round a back end that fails on demand, as a GPU's runtime does. The prompt names the fault."""
+"""The real worker round a back end that fails on demand, as a GPU's runtime does. The prompt names how."""
 
 import ctypes
 import os

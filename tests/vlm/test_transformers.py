@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -6,12 +7,14 @@ import psutil
 import pytest
 
 from tests.support.captioner import clip_of
+from tests.support.parts import missing
 from vlm import checkpoints
 from vlm.plan import GIB
 from vlm.sampling import sample
 from vlm.supervisor import Captioner
 from vlm.types import CaptionerError, Setup
 
+SMALLEST = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 SETUP = Setup(device="cpu", host_free_bytes=8 * GIB, yields=False)
 
 
@@ -77,6 +80,16 @@ def test_video_llava_sees_the_sides_of_a_wide_picture(backend, tiny):
     pixels = on_torch.video_llava_inputs(processor, Pictures([wide] * 8, 4.0), "Well?")["pixel_values_videos"]
     assert pixels.shape[1] == 8
     assert pixels[0, :, :, 28, 0].min() > 1
+
+
+def test_smolvlm_gets_the_outcome_as_one_picture_between_background_and_question(backend):
+    from vlm.backends import on_torch
+
+    processor = on_torch.load_processor(checkpoints.locate(SMALLEST, lambda _: missing(f"no {SMALLEST}")))
+    inputs = backend._smolvlm_inputs(processor, sample(clip_of("black", "white"), 2), "It moves.\nWell?")
+    assert re.search(r"It moves\.\S*<image>\S*Well\?", processor.decode(inputs["input_ids"][0]))
+    assert inputs["pixel_values"].shape == (1, 1, 3, 512, 512)
+    assert inputs["pixel_values"].min() > 0.9
 
 
 def test_a_real_worker_keeps_its_model_through_markup_in_a_question_and_opens_no_socket(tiny):

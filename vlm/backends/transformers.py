@@ -92,17 +92,19 @@ def load_model(plan: Plan, locate: Locate) -> Any:
     ).eval()
 
 
-def _chat(processor: Any, medium: str, prompt: str) -> str:
-    turn = {"role": "user", "content": [{"type": medium}, {"type": "text", "text": prompt}]}
+def _chat(processor: Any, medium: str, prompt: str, before: str = "") -> str:
+    opening = [{"type": "text", "text": before}] if before else []
+    turn = {"role": "user", "content": [*opening, {"type": medium}, {"type": "text", "text": prompt}]}
     return str(processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False))
 
 
 def _smolvlm_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
     # Or it enlarges the picture fourfold and splits it into 17. It still scales it to its own square.
     processor.image_processor.do_image_splitting = processor.image_processor.do_resize = False
-    return processor(
-        text=_chat(processor, "image", prompt), images=[pictures.images[-1]], return_tensors="pt"
-    )
+    # With anything between the picture and the question, it answers from that and not from the picture.
+    background, _, question = prompt.strip().rpartition("\n")
+    text = _chat(processor, "image", question, before=background)
+    return processor(text=text, images=[pictures.images[-1]], return_tensors="pt")
 
 
 def _video_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
