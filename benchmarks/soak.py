@@ -53,7 +53,7 @@ def soak_daemon(cabin, minutes):
 
 
 def soak_logic(cabin, hours):
-    """One recording's real detections, played again and again with stops, under a door that is walked through."""
+    """One recording's real detections, again and again, with stops and a door that is walked through."""
     config = for_camera(load_config([cabin.zones] if cabin.zones else [], live=False), None)
     door = DoorZone(name="door", sill=((0.5, 0.7), (0.8, 0.7)), inside=(0.6, 0.2))
     camera = config.cameras[0].model_copy(update={"doors": (door,)})

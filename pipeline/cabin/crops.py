@@ -64,7 +64,7 @@ def second_looks(camera: Camera, aspect: float) -> tuple[Region, ...]:
 
 
 def merge(found: Mapping[Region, Detections]) -> Detections:
-    """Everyone once, from the view that is surest of them. People cut by a crop's edge are left to the others."""
+    """Everyone once, from the view that is surest of them. Those cut by a crop's edge are left to others."""
     parts = list(found.values())
     boxes = np.concatenate([part.boxes for part in parts])
     confidence = np.concatenate([part.confidence for part in parts])

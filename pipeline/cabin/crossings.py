@@ -26,7 +26,7 @@ TRAVEL_WITHIN_S = 0.4
 """Feet that have changed sides for this long with no travel were a bad box."""
 FOUND_IN_MID_STEP_S = 1.0
 """Someone first found on the sill who leaves it this soon was already walking over."""
-COAST_S = 0.35
+COAST_S = 0.6
 """How long the optical flow alone may carry someone over. It slips off them after that."""
 LEAST_SIGHTINGS = 3
 OFF_THE_STEP = 0.5

@@ -1,8 +1,8 @@
 """How far and how fast someone went down, measured in their own height.
 
 A descent is the base of the neck's way from where it was towards the floor: 0 is no change and 1 is the
-floor under their feet. Sitting down is about 0.3, a squat or a deep stoop 0.5, lying 0.7 or more. That holds for a
-child as for an adult, and for a fall off a seat as for one from standing.
+floor under their feet. Sitting down is about 0.3, a squat or a deep stoop 0.5, lying 0.7 or more. That holds
+for a child as for an adult, and for a fall off a seat as for one from standing.
 """
 
 from collections.abc import Iterator, Sequence
@@ -40,6 +40,8 @@ LEAST_LENGTH = 0.45
 
 VANISHING_DESCENT, VANISHING_SPEED = 0.38, 0.8
 """Lower than sitting down and still at speed, when last seen. Whoever sits or squats has slowed by then."""
+LAST_STEP_S = 0.15
+"""A shorter step is taken to be this long, so that jitter alone can't reach that speed."""
 SINKING_DESCENT, SINKING_S = 0.15, 0.7
 """Enough to be worth fast looks."""
 
@@ -137,7 +139,7 @@ class Descent:
         """Whether the last sighting shows a fall in full flight."""
         return (
             self.depth >= VANISHING_DESCENT
-            and self._speed(len(self.path) - 1) >= VANISHING_SPEED
+            and self._last_speed >= VANISHING_SPEED
             and self.path[-1].clearance <= (1 - UNDER_WAY) * self.start.clearance
             and self._is_believable
         )
@@ -155,6 +157,13 @@ class Descent:
         """Walking out under a camera also lowers the neck and shortens the box, but the hips leave first."""
         shortened = step.clearance <= (1 - UNDER_WAY) * self.start.height
         return shortened and (step.shows_hips or not step.is_cut_below)
+
+    @property
+    def _last_speed(self) -> float:
+        """Also over the last step alone, since the look before it may be from when nothing moved yet."""
+        before, end = self.path[-2:]
+        step = (end.neck.y - before.neck.y) / self.start.height / max(end.time_s - before.time_s, LAST_STEP_S)
+        return max(step, self._speed(len(self.path) - 1))
 
     def _speed(self, index: int) -> float:
         """In heights a second, on arriving at this sighting."""

@@ -1,7 +1,7 @@
 """Who has fallen, and who is staying down."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import hypot
 
 from detectors.boxes import overlap
@@ -94,6 +94,12 @@ class Falls:
                 self._judge_vanished(subject)
         self.urgent = any(self._is_sinking(subject, time_s) for subject in self._subjects.values())
         return [finding for subject in self._subjects.values() for finding in self._findings(subject, time_s)]
+
+    def corrected(self, person: Person) -> Person:
+        """Whoever was seen to go down is lying, although with their feet to the camera they look upright."""
+        subject = self._subjects.get(person.track)
+        is_down = subject is not None and subject.left is not None and subject.up_since_s is None
+        return replace(person, posture="lying", seat=None) if is_down else person
 
     def _follow(self, sightings: Sequence[Sighting], time_s: float) -> None:
         seen = {sighting.person.track for sighting in sightings}

@@ -12,7 +12,7 @@ from pipeline.config.cameras import Camera, DoorZone
 
 FAST_S = 0.09
 """Every glance: a fall is over in under a second, and a step over a sill in half of one."""
-WALKING_S = 0.39
+WALKING_S = 0.59
 """Often enough to follow someone down the aisle."""
 SEATED_S = 0.95
 """Nothing moves, so a look only confirms what is known."""
@@ -57,7 +57,7 @@ class Pace:
                 self._dropped_s = time_s
 
     def interval_s(self, falling: bool, doors_shut: bool) -> float:
-        """The time between looks, given whether the fall logic asks for haste and the doors say they are shut."""
+        """The time between looks. `falling`: the fall logic asks for haste."""
         now_s = self._glanced_s
         if not doors_shut and now_s - self._door_moved_s <= MOVING_HOLD_S:
             return FAST_S

@@ -120,7 +120,7 @@ def _by_place(person: Person, riders: list[Rider], thumbnail: Image | None) -> R
         box = rider.person.box
         if _distance(box, person.box) > SUCCESSOR_REACH * height:
             break
-        if rider.person.seat and person.confidence < START_CONFIDENCE:
+        if rider.person.seat and (person.confidence < START_CONFIDENCE or not overlap(box, person.box)):
             continue
         alike = 1 / SUCCESSOR_GROWTH < (box[3] - box[1]) / height < SUCCESSOR_GROWTH
         if overlap(box, person.box) > SAME_PLACE_OVERLAP or (alike and rider.has_moved(thumbnail)):
@@ -132,10 +132,8 @@ def _is_gone(
     rider: Rider, people: Sequence[Person], others: Sequence[Person], thumbnail: Image | None
 ) -> bool:
     was = rider.person
-    if any(other.track == was.track for other in others):
-        return was.posture != "sitting" or rider.has_moved(
-            thumbnail
-        )  # Out of this camera's part of the floor.
+    if any(other.track == was.track for other in others):  # Out of this camera's part of the floor.
+        return was.posture != "sitting" or rider.has_moved(thumbnail)
     seated = (person.box for person in people if person.seat)
     if was.seat is None and any(overlap(was.box, box) > SAME_PLACE_OVERLAP for box in seated):
         return True

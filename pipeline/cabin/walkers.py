@@ -22,7 +22,7 @@ CLEAR_CONFIDENCE = 0.3
 START_CONFIDENCE = 0.2
 """Backlit or seen from above, people are faint. A false walker is harmless, since it goes nowhere."""
 FOLLOW_CONFIDENCE = 0.1
-FOLLOW_OVERLAP = 0.25
+FOLLOW_OVERLAP = 0.2
 DUPLICATE_OVERLAP = 0.45
 """A spare detection that overlaps a walker by more is a second box round the same person."""
 SAME_HEAD = 0.1

@@ -21,7 +21,7 @@ DOOR_REGION = Region(size_px=320)
 SECOND_LOOK_S = 1.5
 """How often each crop of the seats is taken. Sitting down takes about as long."""
 SURVEY_S = 4.0
-FIRST_SECOND_LOOK_S = 0.3
+FIRST_SECOND_LOOK_S = 0.55
 """For the first `SURVEY_S` they come this often, to find everyone who was already seated."""
 STALE_AFTER_S = 5.0
 """Frames still come but the detector has not answered for this long, so the count is no longer known."""
@@ -51,9 +51,8 @@ class Watch:
         self._opened_s = math.inf
 
     def glance(self, time_s: float, thumbnail: Image) -> None:
-        if self.camera.role == "cabin" and (
-            self._thumbnail is None or self._thumbnail.shape != thumbnail.shape
-        ):
+        is_new_shape = self._thumbnail is None or self._thumbnail.shape != thumbnail.shape
+        if self.camera.role == "cabin" and is_new_shape:
             regions = crops.second_looks(self.camera, thumbnail.shape[1] / thumbnail.shape[0])
             self._second_looks = dict.fromkeys(regions, -math.inf)
         self._thumbnail, self._opened_s = thumbnail, min(self._opened_s, time_s)
@@ -67,15 +66,14 @@ class Watch:
             return Look(math.inf)
         interval_s = self._pace.interval_s(self._falls.urgent, doors_shut)
         due_s = self._looked_s + interval_s
-        settled = due_s - self._opened_s > SURVEY_S
-        second = [
-            region
-            for region, taken_s in self._second_looks.items()
-            if due_s >= taken_s + (SECOND_LOOK_S if settled else FIRST_SECOND_LOOK_S)
-        ]
-        return Look(
-            due_s, interval_s <= FAST_S, (DOOR_REGION if self.camera.role == "door" else Region(), *second)
-        )
+        whole = DOOR_REGION if self.camera.role == "door" else Region()
+        return Look(due_s, interval_s <= FAST_S, (whole, *self._second_looks_due(due_s)))
+
+    def _second_looks_due(self, due_s: float) -> list[Region]:
+        if self._falls.urgent:
+            return []
+        interval_s = SECOND_LOOK_S if due_s - self._opened_s > SURVEY_S else FIRST_SECOND_LOOK_S
+        return [region for region, taken_s in self._second_looks.items() if due_s >= taken_s + interval_s]
 
     def observe(self, observation: Observation) -> tuple[list[Finding], list[Crossing]]:
         time_s = self._looked_s = observation.time_s
@@ -93,8 +91,8 @@ class Watch:
         crossings = self.crossings.update(detections, time_s)
         findings = list(self.crossings.findings)
         if self.camera.role == "cabin" and self.picture.is_steady(time_s):
-            down = self._falls.update(people, time_s, aspect)
-            findings += down
+            findings += self._falls.update(people, time_s, aspect)
+            people = self.people = tuple(map(self._falls.corrected, people))
             inside = [person for person in people if self._counts(person)]
             others = [person for person in people if not self._counts(person)]
             self._riders.update(

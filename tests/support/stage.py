@@ -4,6 +4,7 @@ Each passenger is a skeleton, which a look finds, and a textured patch, which mo
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import cv2
 import numpy as np
@@ -32,6 +33,7 @@ SITS = _skeleton((0, -0.7), (0, -0.58), (0.02, -0.42), (0.15, -0.36), (0, -0.3),
 LIES = np.stack([-STANDS[:, 1] - 0.3, STANDS[:, 0] - 0.08], axis=1)
 
 
+@cache
 def texture(seed):
     coarse = np.random.default_rng(seed).integers(30, 220, (ROWS // 4, COLUMNS // 4), np.uint8)
     return cv2.resize(coarse, (COLUMNS, ROWS), interpolation=cv2.INTER_CUBIC)
@@ -93,11 +95,11 @@ class View:
     _noise: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
     def picture(self, time_s):
-        picture = texture(0)
+        picture = texture(0).copy()
         for seed, passenger in enumerate(self.passengers, start=1):
             if found := passenger.at(time_s):
                 x1, y1, x2, y2 = np.rint(found[0] * (COLUMNS, ROWS, COLUMNS, ROWS)).astype(int)
-                picture[y1:y2, x1:x2] = cv2.resize(texture(seed)[:24, :12], (x2 - x1, y2 - y1))
+                picture[y1:y2, x1:x2] = texture(seed)[: y2 - y1, : x2 - x1]
         return self.lens(time_s, picture + self._noise.integers(0, 3, picture.shape, np.uint8))
 
     def found(self, time_s):

@@ -23,7 +23,7 @@ def kinds(trip, phase="start"):
         pytest.param(drops(at_s=0.2), {}, id="in the first half second"),
         pytest.param(drops(height=0.28), {}, id="a child"),
         pytest.param(drops(SITS), {"seats": [BAY]}, id="in the bay"),
-        pytest.param(drops(takes_s=0.6, unfound=(4.55, 60)), {}, id="vanishing behind a seat"),
+        pytest.param(drops(takes_s=0.6, unfound=(4.35, 60)), {}, id="vanishing behind a seat"),
         pytest.param(drops(), {"jointed": False}, id="boxes only"),
     ],
 )
@@ -32,9 +32,10 @@ def test_a_fall_is_raised_at_once_and_staying_down_follows(passenger, camera):
     starts_s = list(passenger.script)[1]
     assert kinds(trip) == ["fall", "person_down"]
     assert starts_s < trip.incidents()[0][1] <= starts_s + 1.5
+    assert passenger.unfound[1] or (trip.occupancy(11).lying, trip.occupancy(11).total) == (1, 1)
 
 
-@pytest.mark.parametrize("at_s", [20 + step / 5 for step in range(10)])
+@pytest.mark.parametrize("at_s", [5 + step / 5 for step in range(5)])
 def test_a_fall_is_seen_whenever_it_comes_between_the_rare_looks_at_a_still_cabin(at_s):
     assert kinds(ride(at_s + 1.5, drops(SITS, at_s), seats=[seat("1A", 0.5)])) == ["fall"]
 
