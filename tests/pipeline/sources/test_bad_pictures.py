@@ -33,10 +33,10 @@ def painted(colour, until_s):
 
 
 @pytest.mark.parametrize(
-    "fault", [painted("black", 9), f"{painted('0xa06040', 9)},{NOISE}"], ids=["black", "covered"]
+    "fault", [painted("black", 13), f"{painted('0xa06040', 13)},{NOISE}"], ids=["black", "covered"]
 )
 def test_a_blocked_camera_is_an_incident_and_never_an_empty_bus(tmp_path, detector, fault):
-    video = street_video(tmp_path / "blocked.mp4", seconds=16, fps=5, filters=fault)
+    video = street_video(tmp_path / "blocked.mp4", seconds=20, fps=5, filters=fault)
     counts, incidents = watch(video, detector)
     assert (None, ["blocked:cabin"]) in counts
     assert all(total is None or total >= 3 for total, _ in counts)
