@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from detectors.types import Person
-from pipeline.privacy.blur import blur_heads
+from pipeline.privacy.blur import blur_heads, still_blurred_s
 from pipeline.sources.frame import Frame
 
 PICTURE_SIZE_PX = 1280
@@ -18,10 +18,6 @@ PICTURE_SIZE_PX = 1280
 UNSEARCHED_SIZE_PX = 128
 """Nobody looks for heads in a road camera's picture. This coarse, it shows the aim but no faces or plates."""
 JPEG_QUALITY = 70
-STILL_BLURRED_S = 3.0
-"""The detector misses a person now and then, so a head stays blurred where it was last seen."""
-SEATED_STILL_BLURRED_S = 30.0
-"""Passengers in a mapped seat are missed for longer, and stay where they are."""
 SEATED_STILL_DRAWN_S = 3.0
 """Far seats are searched only at some of the looks. Their skeletons must not blink in between."""
 
@@ -40,7 +36,7 @@ class View:
         missed = [
             (seen_s, person)
             for seen_s, person in (*self.missed, *((self.frame.time_s, person) for person in self.people))
-            if person.track not in tracks and 0 <= frame.time_s - seen_s <= _still_blurred_s(person)
+            if person.track not in tracks and 0 <= frame.time_s - seen_s <= still_blurred_s(person)
         ]
         return View(frame, people, self.searched, missed)
 
@@ -80,10 +76,6 @@ class View:
         image = blur_heads(self.frame.image(size_px), [*self.people, *(person for _, person in self.missed)])
         _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
-
-
-def _still_blurred_s(person: Person) -> float:
-    return SEATED_STILL_BLURRED_S if person.seat else STILL_BLURRED_S
 
 
 def _rounded(numbers: Any) -> Any:
