@@ -121,6 +121,16 @@ def account(seen_on_disk, received, last_seq):
     }
 
 
+def forgotten_incidents(received, still_open):
+    """Those that started, never ended, and that the next start would not know of."""
+    started, ended = (
+        {event["incident_id"] for event in received if event.get("phase") == phase}
+        for phase in ("start", "end")
+    )
+    print(f"incidents: {len(started)} started, {len(ended)} ended, {len(still_open)} open at the last kill")
+    return len(started - ended - {str(incident.incident_id) for incident in still_open})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("video", nargs="?", type=Path)
@@ -147,12 +157,15 @@ def main():
                     last_seq, waiting = inspect(state_dir)
                     seen_on_disk += waiting
             with delivering(state_dir, broker.url) as delivery:
+                still_open = delivery.open_incidents
                 wait_for(lambda: delivery.outbox_health().depth == 0)
                 delivery.publish(last := health())
                 wait_for(lambda: any(event["id"] == str(last.id) for event in events))
 
     print(f"{arguments.kills} kills, {len(outages)} broker outages")
     faults = account(seen_on_disk, [event for event in events if "seq" in event], last_seq)
+    if arguments.video:
+        faults["incidents forgotten"] = forgotten_incidents(events, still_open)
     print(", ".join(f"{fault}: {count}" for fault, count in faults.items()))
     sys.exit(any(faults.values()))
 
