@@ -9,6 +9,7 @@ from detectors.posture.features import HIPS, SHOULDERS
 from detectors.types import WHOLE_PICTURE, Box, Detections, Floats
 from pipeline.cabin import zones
 from pipeline.cabin.looks import Region
+from pipeline.config.base import Polygon
 from pipeline.config.cameras import Camera
 
 FAR_SEAT_PX = 90
@@ -36,7 +37,10 @@ _FACE = slice(0, 5)
 
 
 def second_looks(camera: Camera, aspect: float) -> tuple[Region, ...]:
-    """Enlarged crops of the far seats, and a shrunken picture if there are near ones."""
+    """Enlarged crops of the far seats, and a shrunken picture if there are near ones.
+
+    Without a seat map, an `area` seen at an angle is taken to have both, with the far ones at its top.
+    """
     height_px = Region().size_px / max(aspect, 1.0)
     seats = sorted(
         (zones.bounds(seat.polygon) for seat in camera.seats if seat.kind != "driver"), key=_height
@@ -46,6 +50,9 @@ def second_looks(camera: Camera, aspect: float) -> tuple[Region, ...]:
     least_side, most_side = CROP_SIZE_PX / height_px / MOST_ZOOM, CROP_SIZE_PX / height_px / LEAST_ZOOM
     most_side = min(most_side, aspect, 1.0)
 
+    if not seats and camera.area and camera.view == "angled":
+        return _crop(_far_end(camera.area), most_side, aspect), Region(size_px=WIDE_SIZE_PX)
+
     regions: list[Region] = []
     while far and len(regions) < MOST_CROPS:
         group = far[:1]
@@ -54,10 +61,7 @@ def second_looks(camera: Camera, aspect: float) -> tuple[Region, ...]:
                 group.append(seat)
         far = [seat for seat in far if seat not in group]
         wanted = _passengers(group)
-        side = min(max(_side(wanted, aspect), least_side), most_side)
-        left = min(max((wanted[0] + wanted[2] - side / aspect) / 2, 0.0), 1 - side / aspect)
-        top = min(max((wanted[1] + wanted[3] - side) / 2, 0.0), 1 - side)
-        regions.append(Region((left, top, left + side / aspect, top + side), CROP_SIZE_PX))
+        regions.append(_crop(wanted, min(max(_side(wanted, aspect), least_side), most_side), aspect))
     if seats and _height(seats[-1]) * height_px > NEAR_SEAT_PX:
         regions.append(Region(size_px=WIDE_SIZE_PX))
     return tuple(regions)
@@ -91,6 +95,19 @@ def _same_trunks(keypoints: Floats, aspect: float) -> zones.Mask:
     apart = sum(np.linalg.norm(point[:, None] - point[None], axis=2) for point in (head, neck)) / 2
     shorter, longer = np.minimum(trunk[:, None], trunk[None]), np.maximum(trunk[:, None], trunk[None])
     return np.asarray((apart < SAME_PERSON_TRUNKS * shorter) & (longer < 2 * shorter))
+
+
+def _crop(wanted: Box, side: float, aspect: float) -> Region:
+    """A square of this side, in picture heights, centred on the box as far as the picture allows."""
+    left = min(max((wanted[0] + wanted[2] - side / aspect) / 2, 0.0), 1 - side / aspect)
+    top = min(max((wanted[1] + wanted[3] - side) / 2, 0.0), 1 - side)
+    return Region((left, top, left + side / aspect, top + side), CROP_SIZE_PX)
+
+
+def _far_end(area: Polygon) -> Box:
+    _, top, _, bottom = zones.bounds(area)
+    left, right = zones.span(area, top + (bottom - top) / 4)
+    return left, top, right, (top + bottom) / 2
 
 
 def _height(box: Box) -> float:
