@@ -37,7 +37,7 @@ def run_trials(config: Config) -> Iterator[Result]:
     if config.web:
         yield _page(config.web)
     with ThreadPoolExecutor(len(config.cameras) or 1) as pool:
-        for results in pool.map(list, map(check_camera, config.cameras)):
+        for results in pool.map(lambda camera: list(check_camera(camera)), config.cameras):
             yield from results
     yield from _brokers(config)
     yield from check_gpu()

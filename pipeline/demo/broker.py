@@ -49,7 +49,7 @@ def subscriber(port: int, payloads: "SimpleQueue[bytes]") -> Iterator[Client]:
     subscribed = threading.Event()
     client = Client(CallbackAPIVersion.VERSION2)
     client.on_subscribe = lambda *_: subscribed.set()
-    client.on_message = lambda _client, _data, message: payloads.put(message.payload)
+    client.on_message = lambda _client, _data, message: payloads.put(bytes(message.payload))
     client.connect(HOST, port)
     client.subscribe(f"{TOPIC_ROOT}/+/+/+", qos=1)
     client.loop_start()

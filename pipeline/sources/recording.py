@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
+import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from pipeline.config.cameras import Camera
@@ -53,7 +54,8 @@ def _read_picture(path: Path, camera: Camera) -> Iterator[Frame]:
     if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white.
         picture = picture.convert("I").point(lambda value: value / 256)
     flattened = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    yield Frame(av.VideoFrame.from_image(flattened.convert("RGB")), 0.0, camera.rotate, masks=camera.masks)
+    decoded = av.VideoFrame.from_ndarray(np.asarray(flattened.convert("RGB"), np.uint8), format="rgb24")
+    yield Frame(decoded, 0.0, camera.rotate, masks=camera.masks)
 
 
 def _read_video(path: Path, camera: Camera) -> Iterator[Frame]:
