@@ -45,7 +45,7 @@ class Detections:
         return cls(
             np.clip(boxes / np.array([width, height] * 2, np.float32), 0, 1),
             np.array(confidence, np.float32),
-            keypoints / np.array([width, height, 1], np.float32),
+            (keypoints / (width, height, 1)).astype(np.float32),
             width / height,
         )
 

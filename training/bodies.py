@@ -139,4 +139,4 @@ def make_bodies(stance: Stance, count: int, random: np.random.Generator) -> Arra
     whole = turn("YXY", within((-180, 180)), within(stance.tip), within(stance.roll))
     points = np.einsum("nij,nkj->nki", whole.as_matrix(), points)
     points[..., 1] -= points[..., 1].min(axis=1, keepdims=True)
-    return points
+    return np.asarray(points)

@@ -62,7 +62,7 @@ class _Track:
             # After a gap the new look counts for no more than the whole past.
             share = min(1 - exp(-(time_s - self.seen_s) / MEMORY_S), 0.5)
             movement = self._movement(body, time_s)
-            self.belief = self.belief + share * (evidence + movement - self.belief)
+            self.belief = np.asarray(self.belief + share * (evidence + movement - self.belief))
             has_sat = movement is SUNK or self.posture == SITTING
             self.has_walked = movement is WALKING or (self.has_walked and not has_sat)
         self.past.append((time_s, body))

@@ -188,7 +188,7 @@ class Falls:
 
     def _is_on_a_seat(self, person: Person) -> bool:
         """A bay is not one: its polygon takes in the floor."""
-        seats = (seat.name for seat in self.camera.seats if seat.kind != "bay")
+        seats = {seat.name for seat in self.camera.seats if seat.kind != "bay"}
         return person.posture == "sitting" and person.seat in seats
 
     def _is_inside(self, sighting: Sighting) -> bool:

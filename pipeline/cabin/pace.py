@@ -68,7 +68,7 @@ class Pace:
         return WALKING_S if now_s - self._moved_s <= MOVING_HOLD_S else SEATED_S
 
     def _moving_share(self, zone: zones.Mask) -> float:
-        return np.count_nonzero(self._motion.changed & zone) / max(np.count_nonzero(zone), 1)
+        return float(self._motion.changed[zone].mean()) if zone.any() else 0.0
 
     def _fit(self, shape: tuple[int, ...]) -> None:
         self._shape = shape

@@ -61,6 +61,10 @@ FLASH_SETTLE_S = 0.7
 class Picture:
     """The state of one camera's picture."""
 
+    _latest: Image
+    _open: zones.Mask
+    _watched: zones.Mask
+
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
         self._glanced_s = self._fresh_s = self._flash_s = -math.inf
@@ -120,7 +124,7 @@ class Picture:
 
     def _fit(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
-        self._latest: Image = np.zeros(shape, np.uint8)
+        self._latest = np.zeros(shape, np.uint8)
         self._view = _UsualView()
         self._open = zones.unmasked(self._camera, shape)
         if not self._open.any():

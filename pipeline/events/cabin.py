@@ -93,7 +93,7 @@ class Incident(Model):
     kind: IncidentKind
     phase: Literal["start", "end"]
     end_reason: Literal["cleared", "interrupted"] | None = None
-    """Ends only. `interrupted`: watching stopped (shutdown, power cut, end of a file), so it may still hold."""
+    """Ends only. `interrupted`: watching stopped (shutdown, power cut, file's end), so it may still hold."""
     severity: Severity
     camera: str | None
     """Null for an incident of the whole vehicle."""

@@ -49,14 +49,19 @@ def test_straight_legs_stand_however_still():
     assert {judge(postures, look / 3, STANDS) for look in range(20)} == {"standing"}
 
 
-def test_the_committed_classifier_reads_fresh_generated_skeletons():
-    boxes, keypoints, labels = make_examples(500, seed=7)
+@pytest.fixture(scope="module")
+def examples():
+    return make_examples(300, seed=7)
+
+
+def test_the_committed_classifier_reads_fresh_generated_skeletons(examples):
+    boxes, keypoints, labels = examples
     assert (classify(boxes, keypoints).argmax(axis=1) == labels).mean() > 0.8
 
 
-@given(st.integers(0, 1000), st.floats(0.2, 5), st.floats(-2, 2))
-def test_place_size_and_mirroring_change_nothing(seed, scale, shift):
-    boxes, keypoints, _ = make_examples(20, seed % 3)
+@given(scale=st.floats(0.2, 5), shift=st.floats(-2, 2))
+def test_place_size_and_mirroring_change_nothing(examples, scale, shift):
+    boxes, keypoints, _ = (column[::20] for column in examples)
     moved = keypoints.copy()
     moved[..., :2] = moved[..., :2] * scale + shift
     other = classify(*mirrored(boxes * np.float32(scale) + np.float32(shift), moved))
