@@ -33,7 +33,7 @@ def load_stock() -> Callable[[Clip], str]:
         turn = {"role": "user", "content": [{"type": "video"}, {"type": "text", "text": prompts.FOR_FILES}]}
         inputs = processor(
             text=processor.apply_chat_template([turn], add_generation_prompt=True, tokenize=False),
-            videos=[[np.stack(pictures.images)]],
+            videos=[[np.stack([np.asarray(image) for image in pictures.images])]],
             video_metadata=[
                 [{"total_num_frames": 8, "fps": 7 / pictures.duration_s, "frames_indices": range(8)}]
             ],

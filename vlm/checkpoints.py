@@ -30,7 +30,7 @@ def locate(model: str, on_download: Callable[[str], None], *, borrow: bool = Tru
     Downloads go under CABINSIGHT_MODELS when that is set. With `borrow`, a copy in the user's own hub
     cache serves too.
     """
-    if (folder := Path(model).expanduser()).is_dir():
+    if os.path.isdir(folder := Path(model).expanduser()):  # noqa: PTH112 (Path raises in a forbidden folder)
         return folder
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
         raise CaptionerError(f"captioner.model: {model} is neither a folder nor a hub id such as {SMOLVLM}")

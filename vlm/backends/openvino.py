@@ -63,7 +63,7 @@ def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
             listener.hear(piece)
             return StreamingStatus.RUNNING if listener.wants_more() else StreamingStatus.STOP
 
-        images = [squared(image) for image in pictures.images]
+        images = [np.asarray(squared(image)) for image in pictures.images]
         video = Tensor(np.stack(images if images[1:] else images * 2))
         pipeline.generate(
             prompt, videos=[video], max_new_tokens=MAX_NEW_TOKENS, do_sample=False, streamer=hear

@@ -108,7 +108,7 @@ def _smolvlm_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
 
 
 def _video_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
-    images = [squared(image) for image in pictures.images]
+    images = [np.asarray(squared(image)) for image in pictures.images]
     # A still goes in as two equal frames: as an image, some families split it into thousands of tokens.
     frames = np.stack(images if images[1:] else images * 2)
     timing = {
