@@ -42,7 +42,7 @@ VANISHING_DESCENT, VANISHING_SPEED = 0.38, 0.8
 """Lower than sitting down and still at speed, when last seen. Whoever sits or squats has slowed by then."""
 LAST_STEP_S = 0.15
 """A shorter step is taken to be this long, so that jitter alone can't reach that speed."""
-SINKING_DESCENT, SINKING_S = 0.15, 0.7
+SINKING_DESCENT, SINKING_S = 0.13, 0.75
 """Enough to be worth fast looks."""
 
 
@@ -79,6 +79,10 @@ class Sighting:
         """Plainly standing or sitting, with the neck in view."""
         neck_known = self.neck.jointed or not self.person.keypoints[:, 2].any()
         return neck_known and self.person.confidence >= CLEAR_CONFIDENCE and self.lying < 0.5
+
+    @property
+    def looks_lying(self) -> bool:
+        return self.person.confidence >= CLEAR_CONFIDENCE and self.lying > 0.5
 
     @property
     def shows_hips(self) -> bool:

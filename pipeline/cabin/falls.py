@@ -15,7 +15,7 @@ DOWN_S = 3.0
 """On the floor this long is staying down. Reaching for something takes less."""
 PAST_S = 5.0
 """Long enough to see someone get down to the floor slowly."""
-VANISHED_S = 0.4
+VANISHED_S = 0.25
 """Unseen for this long is hidden, and no longer just blurred by speed."""
 HANDOVER_S, HANDOVER_LENGTHS = 1.2, 0.7
 """A new track this soon after one was lost, and this near to its feet, may be the same person."""
@@ -138,12 +138,13 @@ class Falls:
         return nearest if nearest is not None and distances[nearest] <= HANDOVER_LENGTHS else None
 
     def _judge_seen(self, subject: _Subject) -> None:
+        """A slow descent must end lying, since walking up to the camera and behind a seat is one too."""
         last = subject.last
         ways = descents(subject.past, PAST_S, descent.LYING_DESCENT)
         landed = [way for way in ways if way.reached_floor and self._is_inside(way.start)]
-        if landed and not self._is_on_a_seat(last.person):
-            quick = (way for way in landed if last.time_s - way.start.time_s <= descent.FALL_S)
-            subject.go_down(landed[-1].start, fell=any(way.was_fast for way in quick))
+        fell = any(way.was_fast for way in landed if last.time_s - way.start.time_s <= descent.FALL_S)
+        if landed and (fell or last.looks_lying) and not self._is_on_a_seat(last.person):
+            subject.go_down(landed[-1].start, fell)
         elif self._lies_on_floor(last):
             subject.go_down(None, fell=False)
         elif subject.down_since_s is not None:
@@ -159,7 +160,8 @@ class Falls:
     def _is_sinking(self, subject: _Subject, time_s: float) -> bool:
         if subject.fell or time_s - subject.last.time_s > descent.SINKING_S:
             return False
-        ways = descents(subject.past, descent.SINKING_S, descent.SINKING_DESCENT)
+        within_s = descent.FALL_S if subject.last.lying > 0.5 else descent.SINKING_S
+        ways = descents(subject.past, within_s, descent.SINKING_DESCENT)
         return any(subject.last.clearance < way.start.clearance for way in ways)
 
     def _findings(self, subject: _Subject, time_s: float) -> list[Finding]:
@@ -178,8 +180,7 @@ class Falls:
         person = sighting.person
         return (
             person.posture == "lying"
-            and sighting.lying > 0.5
-            and person.confidence >= descent.CLEAR_CONFIDENCE
+            and sighting.looks_lying
             and (sighting.shows_hips or not sighting.is_cut_below)
             and person.box[1] > descent.EDGE
             and person.seat is None

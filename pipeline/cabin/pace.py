@@ -27,9 +27,10 @@ BUSTLING_SHARE = 0.045
 """Sunlight, straps and fidgeting change up to this much of a cabin in which everyone sits."""
 MOVING_HOLD_S = 0.7
 """See where the movement ended."""
-DROP_LENGTHS_PER_S = 0.2
+DROP_LENGTHS_PER_S = 0.12
 """A head and trunk that sink this fast may be starting to fall."""
-DROP_HOLD_S = 0.6
+DROP_HOLD_S = 0.25
+"""Two or three looks, after which the fall logic asks for more if the neck is going down."""
 DOORWAY_SILLS = 0.6
 """How far round a sill movement matters, in lengths of that sill."""
 

@@ -1,6 +1,10 @@
 import pytest
 
-from tests.support.stage import LIES, SITS, STANDS, Passenger, ride, seat, stays
+from detectors.posture.features import HIPS, LEGS
+from detectors.types import Person
+from pipeline.cabin.falls import Falls
+from pipeline.config.cameras import Camera
+from tests.support.stage import ASPECT, LIES, SITS, STANDS, Passenger, figure, ride, seat, stays
 
 BAY = {"name": "bay", "kind": "bay", "polygon": [[0.3, 0.4], [0.75, 0.4], [0.75, 0.9], [0.3, 0.9]]}
 
@@ -70,6 +74,16 @@ def test_getting_up_ends_both_incidents():
 )
 def test_raises_nothing(passenger, camera):
     assert ride(9, passenger, **camera).incidents() == []
+
+
+def test_walking_up_to_the_camera_and_behind_a_seat_is_not_going_down():
+    falls, findings = Falls(Camera()), []
+    for look in range(80):
+        box, keypoints = figure(STANDS, 0.5, height=0.4, floor=0.5 + min(look, 40) / 100)
+        if look >= 38:
+            keypoints[LEGS, 2], box[3] = 0, keypoints[HIPS, 1].max() - 0.02
+        findings += falls.update([Person(1, tuple(box), keypoints, 0.8, "standing")], look / 10, ASPECT)
+    assert findings == []
 
 
 def test_a_reclining_infant_in_the_bay_sits():
