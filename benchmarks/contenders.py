@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -14,15 +15,20 @@ from detectors.weights import find_checkpoint
 from tests.support.parts import CACHE
 
 TUNED_FPS = 5
+WARM_UP_FRAMES = 75
+"""Start-up is not counted, and it includes compiling each input shape at its first use."""
 
 
-def cabinsight(_videos):
+def cabinsight(clips):
     from pipeline.analysis import analyse
     from pipeline.config.detector import DetectorSettings
     from pipeline.detection import open_detector
     from pipeline.sources.recording import read_recording
 
     detector = open_detector(DetectorSettings(device="CPU"))
+    video, config = clips[0]
+    for _ in islice(analyse(read_recording(video, config.cameras[0]), config, detector), WARM_UP_FRAMES):
+        pass
 
     def play(video, config):
         steps = analyse(read_recording(video, config.cameras[0]), config, detector)
@@ -31,16 +37,16 @@ def cabinsight(_videos):
     return play
 
 
-def stock(_videos):
+def stock(_clips):
     return _ultralytics(find_checkpoint(None), max_fps=None)
 
 
-def tuned(videos):
+def tuned(clips):
     """As Ultralytics' manual advises: an OpenVINO export of the picture's shape, and `vid_stride`."""
-    return _ultralytics(*export_for(videos[0]), max_fps=TUNED_FPS)
+    return _ultralytics(*export_for(clips[0][0]), max_fps=TUNED_FPS)
 
 
-def decoding(_videos):
+def decoding(_clips):
     def play(video, _config):
         with av.open(video) as container:
             container.streams.video[0].codec_context.thread_count = 1
@@ -97,13 +103,14 @@ def measure(name, clips):
     from pipeline.evaluation.scores import score_file
     from pipeline.evaluation.truth import read_truth
 
-    play = CONTENDERS[name]([video for video, _, _ in clips])
+    configs = [load_config([Path(zones)] if zones else [], live=False) for _, zones, _ in clips]
+    zoned = [(Path(clip[0]), for_camera(config, None)) for clip, config in zip(clips, configs, strict=True)]
+    play = CONTENDERS[name](zoned)
     cpu_s = media_s = 0.0
     scores = []
-    for video, zones, label in clips:
-        config = for_camera(load_config([Path(zones)] if zones else [], live=False), None)
+    for (video, config), (_, _, label) in zip(zoned, clips, strict=True):
         started_s = time.process_time()
-        events = play(Path(video), config)
+        events = play(video, config)
         cpu_s += time.process_time() - started_s
         with av.open(video) as container:
             media_s += container.duration / av.time_base

@@ -51,7 +51,7 @@ class Pace:
         if self._moving_share(self._doorways) > MOVING_SHARE:
             self._door_moved_s = time_s
         if self._camera.role == "cabin" and (share := self._moving_share(self._watched)) > MOVING_SHARE:
-            if share > BUSTLING_SHARE or any(person.posture != "sitting" for person in people):
+            if share > BUSTLING_SHARE or not all(map(self._is_seated, people)):
                 self._moved_s = time_s
             boxes = [person.box for person in people]
             if self._camera.view == "angled" and self._motion.descent(boxes) >= DROP_LENGTHS_PER_S:
@@ -67,6 +67,10 @@ class Pace:
         if falling or now_s - self._dropped_s <= DROP_HOLD_S or now_s - self._opened_s <= OPENING_S:
             return FAST_S
         return WALKING_S if now_s - self._moved_s <= MOVING_HOLD_S else SEATED_S
+
+    def _is_seated(self, person: Person) -> bool:
+        """Someone who rises leaves their mapped seat before their posture changes."""
+        return person.seat is not None if self._camera.seats else person.posture == "sitting"
 
     def _moving_share(self, zone: zones.Mask) -> float:
         return float(self._motion.changed[zone].mean()) if zone.any() else 0.0

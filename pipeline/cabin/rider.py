@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from detectors.boxes import as_array, covered
+from detectors.boxes import as_array, covered, overlap
 from detectors.types import MIN_CONFIDENCE, Box, Image, Person
 from pipeline.cabin.motion import changed_share
 from pipeline.cabin.seats import neck
@@ -12,6 +12,8 @@ CLEAR_CONFIDENCE = 0.45
 """Away from the seat map, poles and coats are found again and again, but rarely as clearly as this."""
 MOST_EVIDENCE = 8.0
 """With `SEATED.unchanged_s`, a passenger who is never found again goes after half a minute."""
+SEEN_ONCE_S = 1.7
+"""Someone found once and not at the next second look either was probably a seat back."""
 UNCHANGED_BELOW = 0.15
 """The share of a head and torso's pixels that a nod or a turned page changes."""
 HIDDEN_SHARE = 0.35
@@ -42,11 +44,14 @@ class Rider:
     def __init__(self, person: Person, evidence_needed: float) -> None:
         self.person = person
         """As last found."""
+        self._trail = person.box
+        """Their track's latest box, even one that was not believed."""
         self.seen_s = 0.0
         self._backdrop: Image | None = None
         """The camera's thumbnail at that time."""
         self._evidence_needed = evidence_needed
         self._evidence = 0.0
+        self._sightings = 0
         self._clearly_seen = False
         self._absence = 0.0
         """The share of their patience that is used up."""
@@ -69,16 +74,23 @@ class Rider:
         return SEATED if self.person.posture in ("sitting", "lying") else AFOOT
 
     def see(self, person: Person, time_s: float, thumbnail: Image | None) -> None:
-        self.person, self.seen_s, self._backdrop = person, time_s, thumbnail
+        self.person, self._trail, self.seen_s, self._backdrop = person, person.box, time_s, thumbnail
         self._evidence = min(self._evidence + person.confidence - MIN_CONFIDENCE, MOST_EVIDENCE)
+        self._sightings += 1
         self._clearly_seen |= person.seat is not None or person.confidence >= CLEAR_CONFIDENCE
         self._absence = self._lapsed_for_s = 0.0
 
     def miss(self, elapsed_s: float, thumbnail: Image | None, found: Sequence[Person], dazzled: bool) -> None:
+        self._trail = next((other.box for other in found if other.track == self.person.track), self._trail)
         if self.has_lapsed:
             self._lapsed_for_s += elapsed_s
         else:
             self._absence += elapsed_s / (BAD_LIGHT_S if dazzled else self._patience_s(thumbnail, found))
+
+    def leads_to(self, box: Box) -> bool:
+        """Whether the box touches their last one, or their track's step from it."""
+        was = self.person.box
+        return overlap(was, box) > 0 or min(overlap(was, self._trail), overlap(self._trail, box)) > 0
 
     def has_moved(self, thumbnail: Image | None) -> bool:
         """Whether the place where they were last found looks different now."""
@@ -88,6 +100,8 @@ class Rider:
 
     def _patience_s(self, thumbnail: Image | None, found: Sequence[Person]) -> float:
         patience = self._patience
+        if self._sightings == 1 and self.person.confidence < CLEAR_CONFIDENCE:
+            return min(patience.gone_s, SEEN_ONCE_S)
         if not self.has_moved(thumbnail):
             return max(patience.gone_s, patience.unchanged_s * self._evidence)
         afoot = [person.box for person in found if person.posture != "sitting"]

@@ -100,15 +100,17 @@ class Riders:
 
 
 def _by_seat(person: Person, riders: list[Rider], _: Image | None) -> Rider | None:
-    return next((rider for rider in riders if person.seat and rider.person.seat == person.seat), None)
+    """Someone counted who leans into the next seat is not the doubtful passenger once seen there."""
+    is_counted = any(rider.is_counted and rider.person.track == person.track for rider in riders)
+    in_seat = (rider for rider in riders if person.seat and rider.person.seat == person.seat)
+    return next((rider for rider in in_seat if rider.is_counted or not is_counted), None)
 
 
 def _by_track(person: Person, riders: list[Rider], thumbnail: Image | None) -> Rider | None:
     """If a seat looks the same, or its track is suddenly clear of it, a passer-by has taken the track."""
     for rider in riders:
         if rider.person.track == person.track and (
-            rider.person.seat is None
-            or (overlap(rider.person.box, person.box) > 0 and rider.has_moved(thumbnail))
+            rider.person.seat is None or (rider.leads_to(person.box) and rider.has_moved(thumbnail))
         ):
             return rider
     return None

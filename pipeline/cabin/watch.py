@@ -3,7 +3,7 @@
 import math
 
 from detectors.tracking import Tracker
-from detectors.types import Image, Person
+from detectors.types import WHOLE_PICTURE, Image, Person
 from pipeline.cabin import crops, zones
 from pipeline.cabin.crossings import Crossing, Crossings
 from pipeline.cabin.falls import Falls
@@ -18,6 +18,8 @@ from pipeline.config.cameras import Camera
 
 DOOR_REGION = Region(size_px=320)
 """People are close to a door camera, and a small picture finds them better."""
+CALM_REGION = Region(size_px=512)
+"""Enough while crops cover the far seats and nobody drops, at 0.6 of the cost."""
 SECOND_LOOK_S = 1.5
 """How often each crop of the seats is taken. Sitting down takes about as long."""
 SURVEY_S = 4.0
@@ -66,14 +68,19 @@ class Watch:
             return Look(math.inf)
         interval_s = self._pace.interval_s(self._falls.urgent, doors_shut)
         due_s = self._looked_s + interval_s
-        whole = DOOR_REGION if self.camera.role == "door" else Region()
-        return Look(due_s, interval_s <= FAST_S, (whole, *self._second_looks_due(due_s)))
+        return Look(due_s, interval_s <= FAST_S, self._regions(due_s))
 
-    def _second_looks_due(self, due_s: float) -> list[Region]:
+    def _regions(self, due_s: float) -> tuple[Region, ...]:
+        if self.camera.role == "door":
+            return (DOOR_REGION,)
         if self._falls.urgent:
-            return []
+            return (Region(),)
         interval_s = SECOND_LOOK_S if due_s - self._opened_s > SURVEY_S else FIRST_SECOND_LOOK_S
-        return [region for region, taken_s in self._second_looks.items() if due_s >= taken_s + interval_s]
+        second = [region for region, taken_s in self._second_looks.items() if due_s >= taken_s + interval_s]
+        if any(region.box == WHOLE_PICTURE for region in second):
+            return tuple(second)
+        has_crops = any(region.box != WHOLE_PICTURE for region in self._second_looks)
+        return (CALM_REGION if has_crops else Region(), *second)
 
     def observe(self, observation: Observation) -> tuple[list[Finding], list[Crossing]]:
         time_s = self._looked_s = observation.time_s

@@ -12,6 +12,8 @@ from pipeline.sources.frame import Frame
 
 MAX_PIXELS = 8192 * 4352
 """8K. Anything larger is a mistake, and would take the memory that the other cameras need."""
+UNFILTERED_FROM_PX = 1080
+"""Deblocking is a fifth of decoding, and shrinking a picture this large smooths the blocks just as well."""
 ASSUMED_FPS = 25
 """For a stream that has neither timestamps nor a stated rate."""
 MAX_GAP_S = 60
@@ -35,6 +37,8 @@ def video_stream(container: InputContainer) -> VideoStream:
         raise SourceError("its video codec is not one that FFmpeg decodes")
     check_size(stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    if min(stream.codec_context.width, stream.codec_context.height) >= UNFILTERED_FROM_PX:
+        stream.codec_context.options["skip_loop_filter"] = "all"
     stream.codec_context.thread_count = 1  # More threads cost more CPU time, and cameras decode side by side.
     return stream
 

@@ -9,8 +9,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from detectors.types import Detections
-from pipeline.cabin.looks import Observation, Region
+from detectors.types import WHOLE_PICTURE, Detections
+from pipeline.cabin.looks import Observation
 from pipeline.cabin.vehicle import Vehicle
 from pipeline.config.root import Config
 
@@ -121,7 +121,10 @@ class Ride:
                     continue
                 vehicle.glance(camera.name, time_s, picture)
                 if time_s >= (look := vehicle.next_look(camera.name)).due_s:
-                    found = dict.fromkeys(look.regions, detections()) | {Region(): view.found(time_s)}
+                    found = {
+                        region: view.found(time_s) if region.box == WHOLE_PICTURE else detections()
+                        for region in look.regions
+                    }
                     reports += vehicle.observe(camera.name, Observation(time_s, found))
                     self.looks_s.append(time_s)
             self.reports += [(time_s, report) for report in reports + vehicle.tick(time_s)]
