@@ -1,4 +1,4 @@
-"""The real daemon, with a viewer that notes each frame's age and which frame decided each event."""
+"""The real daemon, with a viewer that notes each frame's age and times events from their frame."""
 
 import json
 import signal
@@ -10,30 +10,40 @@ from pathlib import Path
 from pipeline.config.loader import load_config
 from pipeline.daemon.service import Daemon
 from pipeline.detection import open_detector
+from pipeline.events.cabin import Door
 from pipeline.logs import start_logging
+
+MARKER_INTERVAL_S = 0.5
+MARKER = Door(door="marker", boardings=0, alightings=0, total_boardings=0, total_alightings=0)
 
 
 class Probe:
-    """A detector thread publishes what a frame decided, and then shows that frame."""
+    """A look that decides an alert is rare, so now and then one sends a marker event by the same way."""
 
-    def __init__(self):
+    def __init__(self, config):
         self.looks = []
         self.decided_s = {}
-        self._published = {}
+        self.daemon = Daemon(config, open_detector(config.detector), [self])
+        self._marked_s = 0.0
+        self._deciding = threading.local()
 
     def publish(self, event):
-        self._published.setdefault(threading.get_ident(), []).append(str(event.id))
+        if event.type == "door":
+            self.decided_s[str(event.id)] = self._deciding.time_s
 
     def show(self, camera, frame, _people):
-        self.looks.append((camera, frame.time_s, time.monotonic() - frame.time_s))
-        self.decided_s |= dict.fromkeys(self._published.pop(threading.get_ident(), []), frame.time_s)
+        now_s = time.monotonic()
+        self.looks.append((camera, frame.time_s, now_s - frame.time_s))
+        if now_s - self._marked_s >= MARKER_INTERVAL_S:
+            self._marked_s, self._deciding.time_s = now_s, frame.time_s
+            self.daemon._publish(MARKER)
 
 
 def main(config_path):
     start_logging()
-    config, probe, stop = load_config([config_path]), Probe(), threading.Event()
+    probe, stop = Probe(load_config([config_path])), threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
-    Daemon(config, open_detector(config.detector), [probe]).run(stop)
+    probe.daemon.run(stop)
     notes = {"looks": probe.looks, "decided_s": probe.decided_s}
     config_path.with_name("probe.json").write_text(json.dumps(notes))
 

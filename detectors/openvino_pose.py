@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -44,6 +44,22 @@ def choose_device(asked: str, available: Sequence[str]) -> str:
     return asked
 
 
+class _Shape:
+    """The model for one input size. Compiling it holds up only those who need that size."""
+
+    def __init__(self, compile_model: Callable[[], Any]) -> None:
+        self.idle: SimpleQueue[Any] = SimpleQueue()
+        self._compiled = cache(compile_model)
+        self._compiling = threading.Lock()
+
+    def take_request(self) -> Any:
+        try:
+            return self.idle.get_nowait()
+        except Empty:
+            with self._compiling:
+                return self._compiled().create_infer_request()
+
+
 class OpenVinoPose:
     def __init__(self, model: str | None, device: str) -> None:
         self._core = ov.Core()
@@ -64,8 +80,8 @@ class OpenVinoPose:
         else:
             self.parallelism = ACCELERATOR_REQUESTS
             self._settings = {"CACHE_DIR": str(models_folder() / "compiled")}
-        self._compiling = threading.Lock()
-        self._compiled = lru_cache(MAX_SHAPES)(self._compile)
+        self._choosing = threading.Lock()
+        self._shape = lru_cache(MAX_SHAPES)(lambda *size: _Shape(partial(self._compile, *size)))
         try:
             self.detect(PROBE_IMAGE)
         except RuntimeError as error:
@@ -74,15 +90,12 @@ class OpenVinoPose:
 
     def detect(self, image: Image) -> Detections:
         padded = yolo.pad(image, self._stride_px)
-        with self._compiling:
-            compiled, idle = self._compiled(*padded.shape[:2])
-        try:
-            request = idle.get_nowait()
-        except Empty:
-            request = compiled.create_infer_request()
+        with self._choosing:
+            shape = self._shape(*padded.shape[:2])
+        request = shape.take_request()
         output = request.infer(padded[None], share_inputs=True, share_outputs=True)[0]
         detections = yolo.decode(output[0], image.shape[1], image.shape[0])
-        idle.put(request)
+        shape.idle.put(request)
         return detections
 
     def _intel_devices(self) -> list[str]:
@@ -93,7 +106,7 @@ class OpenVinoPose:
             if not device.startswith("GPU") or "Intel" in self._core.get_property(device, "FULL_DEVICE_NAME")
         ]
 
-    def _compile(self, height: int, width: int) -> tuple[Any, "SimpleQueue[Any]"]:
+    def _compile(self, height: int, width: int) -> Any:
         """A fixed shape is faster, and the NPU takes no other. The graph converts colour and scale."""
         model = self._core.read_model(self._path)
         model.reshape([1, 3, height, width])
@@ -101,4 +114,4 @@ class OpenVinoPose:
         steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
         steps.input().model().set_layout(ov.Layout("NCHW"))
         steps.input().preprocess().convert_element_type(ov.Type.f32).reverse_channels().scale(255.0)
-        return self._core.compile_model(steps.build(), self.device, self._settings), SimpleQueue()
+        return self._core.compile_model(steps.build(), self.device, self._settings)

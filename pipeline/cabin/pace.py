@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from detectors.types import Image, Person
 from pipeline.cabin import zones
 from pipeline.cabin.motion import Motion

@@ -88,9 +88,9 @@ class Rider:
             self._absence += elapsed_s / (BAD_LIGHT_S if dazzled else self._patience_s(thumbnail, found))
 
     def leads_to(self, box: Box) -> bool:
-        """Whether the box touches their last one, or their track's step from it."""
+        """Whether the box touches their last one, or their track was seen to set off from it."""
         was = self.person.box
-        return overlap(was, box) > 0 or min(overlap(was, self._trail), overlap(self._trail, box)) > 0
+        return overlap(was, box) > 0 or (self._trail != was and overlap(was, self._trail) > 0)
 
     def has_moved(self, thumbnail: Image | None) -> bool:
         """Whether the place where they were last found looks different now."""

@@ -73,7 +73,7 @@ class Watch:
     def _regions(self, due_s: float) -> tuple[Region, ...]:
         if self.camera.role == "door":
             return (DOOR_REGION,)
-        if self._falls.urgent:
+        if self._falls.urgent or self._looked_s == -math.inf:  # Other sizes take a while to compile at first.
             return (Region(),)
         interval_s = SECOND_LOOK_S if due_s - self._opened_s > SURVEY_S else FIRST_SECOND_LOOK_S
         second = [region for region, taken_s in self._second_looks.items() if due_s >= taken_s + interval_s]
