@@ -4,12 +4,18 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ultralytics import YOLO
+import PIL.Image
 
 from detectors import yolo
 from detectors.torch_device import choose_torch_device
 from detectors.types import KEYPOINT_COUNT, MIN_CONFIDENCE, Detections, DetectorError, Image
 from detectors.weights import find_checkpoint, fingerprint
+
+# Ultralytics swaps Pillow's opener for one that, given a video, fails for want of a HEIF plug-in.
+_open_picture = PIL.Image.open
+from ultralytics import YOLO  # noqa: E402
+
+PIL.Image.open = _open_picture
 
 
 def load_checkpoint(path: Path, name: str) -> Any:

@@ -15,7 +15,7 @@ from pipeline.config.detector import DetectorSettings
 from pipeline.detection import observe, open_detector
 from pipeline.errors import InputError
 from pipeline.sources.recording import read_recording
-from tests.support.media import STREET
+from tests.support.media import STREET, street_video
 
 IN_FULL_VIEW = np.array([[0.06, 0.37, 0.30, 0.84], [0.27, 0.37, 0.43, 0.80]], np.float32)
 PICTURE = cv2.resize(cv2.imread(str(STREET)), (480, 640), interpolation=cv2.INTER_AREA)
@@ -36,6 +36,11 @@ def test_openvino_and_torch_agree(default):
     assert_finds_the_pedestrians(ours)
     assert ours.boxes[:3] == pytest.approx(theirs.boxes[:3], abs=0.02)
     assert ours.keypoints[:3] == pytest.approx(theirs.keypoints[:3], abs=0.05)
+
+
+def test_a_video_can_still_be_read_once_ultralytics_is_loaded(weights, tmp_path):
+    open_detector(DetectorSettings(backend="ultralytics", device="cpu"))
+    assert len(list(read_recording(street_video(tmp_path / "street.mp4", seconds=1), Camera()))) == 10
 
 
 def test_a_transformers_detector_gives_boxes_without_keypoints():
@@ -61,7 +66,7 @@ def test_a_turned_look_is_reported_as_the_picture_lies(default):
 
 
 def test_another_checkpoint_is_converted_once_and_an_end_to_end_head_is_read(tmp_path, monkeypatch):
-    from ultralytics import YOLO
+    from detectors.ultralytics_pose import YOLO
 
     YOLO("yolo26n-pose.yaml").save(tmp_path / "random.pt")
     monkeypatch.setenv("CABINSIGHT_MODELS", str(tmp_path))
