@@ -18,8 +18,8 @@ CROP_SIZE_PX = 320
 """Crops are square and of one size, so the detector compiles one more shape. Each costs 0.4 of a look."""
 LEAST_ZOOM = 1.3
 """A crop that enlarges less than this finds nobody new."""
-MOST_ZOOM = 3.0
-"""Beyond this, cameras have no more pixels to give."""
+MOST_ZOOM = 2.0
+"""A tighter crop round a lone seat cuts off its passenger's feet, and cut people are passed over."""
 MOST_CROPS = 3
 NEAR_SEAT_PX = 120
 """The passenger of a seat taller than this is found more often in a smaller picture."""

@@ -77,6 +77,8 @@ class Watch:
             return (Region(),)
         interval_s = SECOND_LOOK_S if due_s - self._opened_s > SURVEY_S else FIRST_SECOND_LOOK_S
         second = [region for region, taken_s in self._second_looks.items() if due_s >= taken_s + interval_s]
+        if not self.camera.seats:  # With no map to say who to expect, every view is needed.
+            return (Region(), *second)
         if any(region.box == WHOLE_PICTURE for region in second):
             return tuple(second)
         has_crops = any(region.box != WHOLE_PICTURE for region in self._second_looks)
