@@ -22,7 +22,7 @@ from pipeline.sources.recording import read_recording
 from tests.support.daemon import running_daemon
 
 RESTART_INTERVAL_S = 30
-STEP_S = 1 / 3
+STEP_S = 4 / 3
 STOP_INTERVAL_S = 120
 DOORS_OPEN_S = 15
 
