@@ -5,7 +5,7 @@ a length or an angle.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -19,7 +19,7 @@ Box = tuple[float, float, float, float]
 Posture = Literal["sitting", "standing", "lying", "unknown"]
 Stage = Literal["person", "pose", "road"]
 """`person` finds everyone, as boxes. `pose` gives skeletons of those in good view. `road` adds traffic."""
-Label = Literal["person", "bicycle", "motorcycle", "vehicle"]
+Label = Literal["person", "bicycle", "motorcycle", "vehicle", "wheelchair", "pram", "luggage"]
 
 KEYPOINT_COUNT = 17
 
@@ -48,6 +48,8 @@ class Detections:
     """The picture's width over its height."""
     labels: NDArray[np.str_] | None = None
     """N of `Label`, from the road stage. None where only people were sought, or the model knows no more."""
+    postures: Floats | None = None
+    """From a taught model only. N x the probability of sitting, standing and lying."""
 
     @classmethod
     def from_pixels(
@@ -77,7 +79,7 @@ class Detections:
         x1, y1, x2, y2 = self.boxes.T
         x, y, confidence = self.keypoints.transpose(2, 0, 1)
         boxes, keypoints = np.stack([1 - y2, x1, 1 - y1, x2], -1), np.stack([1 - y, x, confidence], -1)
-        return Detections(boxes, self.confidence, keypoints, 1 / self.aspect, self.labels)
+        return replace(self, boxes=boxes, keypoints=keypoints, aspect=1 / self.aspect)
 
     def placed(self, region: Box, aspect: float) -> "Detections":
         """These detections of a crop, in the coordinates of the picture that it was cut from."""
@@ -86,7 +88,7 @@ class Detections:
         keypoints = self.keypoints.copy()
         keypoints[..., :2] = keypoints[..., :2] * size + origin
         boxes = self.boxes * np.tile(size, 2) + np.tile(origin, 2)
-        return Detections(boxes, self.confidence, keypoints, aspect, self.labels)
+        return replace(self, boxes=boxes, keypoints=keypoints, aspect=aspect)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ class CameraMonitor:
         self._setup: _Setup | None = None
         self._shape: tuple[int, ...] = ()
         self._moves = 0
+        self.has_lost_frames = False
         self._detected_s = -math.inf
         self._surveys = Surveys()
         self._surveyed_in = Visibility.CHANGING

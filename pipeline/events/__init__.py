@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from pipeline.events.base import Envelope
-from pipeline.events.cabin import Door, Incident, Occupancy, People
+from pipeline.events.cabin import Departure, Door, Incident, Occupancy, People
 from pipeline.events.caption import Caption
 from pipeline.events.delivery import Status
 from pipeline.events.health import Health
@@ -14,6 +14,10 @@ from pipeline.events.surroundings import Surroundings
 
 class OccupancyEvent(Occupancy, Envelope):
     """How many people are on board, and how far that can be trusted."""
+
+
+class DepartureEvent(Departure, Envelope):
+    """Whether the vehicle may move off."""
 
 
 class DoorEvent(Door, Envelope):
@@ -44,9 +48,9 @@ class PeopleEvent(People, Envelope):
     """Everyone found in one analysed frame."""
 
 
-Body = Occupancy | Door | Incident | Caption | Health | Status | Surroundings | People
+Body = Occupancy | Departure | Door | Incident | Caption | Health | Status | Surroundings | People
 StoredEvent = OccupancyEvent | DoorEvent | IncidentEvent | CaptionEvent
-Event = StoredEvent | HealthEvent | StatusEvent | SurroundingsEvent | PeopleEvent
+Event = StoredEvent | DepartureEvent | HealthEvent | StatusEvent | SurroundingsEvent | PeopleEvent
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 

@@ -19,6 +19,7 @@ IncidentKind = Literal[
     "left_on_board",
     "camera_blocked",
     "slumped",
+    "fall_check_overflow",
 ]
 OccupancyStatus = Literal[
     "EMPTY",
@@ -59,10 +60,32 @@ class Capacity(Model):
     standing_places: NonNegativeInt | None = None
 
 
+Range = tuple[NonNegativeInt, NonNegativeInt]
+
+
+class Ranges(Model):
+    """`[least, most]` for each count. A range holds the true count nine times in ten."""
+
+    total: Range
+    sitting: Range
+    standing: Range
+
+
+class Bay(Model):
+    """A space for wheelchairs and prams."""
+
+    state: Literal["free", "taken", "unknown"]
+    by: Literal["person", "wheelchair", "pram", "bicycle", "luggage"] | None = None
+    """What is in it. Null unless it is `taken`."""
+
+
 class Occupancy(Counts):
     type: Literal["occupancy"] = "occupancy"
     quality: Quality
-    """`degraded` counts are a lower bound, or held from before. With `none` they are null."""
+    """`good` counts are within one person, or a tenth. `degraded` ones may be further off: see `ranges`.
+    With `none` they are null."""
+    ranges: Ranges | None = None
+    """Null when the counts are."""
     reasons: list[str]
     """Why `quality` is not `good`: a word, followed by `:` and the camera's name if it concerns one."""
     status: OccupancyStatus
@@ -71,11 +94,29 @@ class Occupancy(Counts):
     """By cabin camera. Someone whom two cameras see is in both, so these can add up to more."""
     seats_taken: list[str]
     """Names from the seat maps, bays included."""
+    bays: dict[str, Bay] = Field(default_factory=dict)
+    """By name, each `bay` of the seat maps."""
     doors: dict[str, Quality] = Field(default_factory=dict)
     """How well each counted door can be seen now."""
     capacity: Capacity = Field(default_factory=Capacity)
     """As configured under `vehicle`."""
     signals: Signals = Field(default_factory=Signals)
+
+
+class Departure(Model):
+    type: Literal["departure"] = "departure"
+    state: Literal["ready", "wait", "unknown"]
+    """Move off only on `ready`, and only until it expires."""
+    reasons: list[str]
+    """Why `state` is not `ready`: a word, followed by `:` and the camera's name if it concerns one."""
+    standees: bool = False
+    """Someone may be standing. With `ready`, drive gently."""
+    open_incidents: list[UUID]
+    """The `incident_id` of each critical incident that has started and not ended."""
+    frame_age_s: float | None
+    """The age of the oldest frame that this rests on. Null while a cabin camera has given none."""
+    valid_for_s: float
+    """This long after it was sent, take the state to be `unknown`."""
 
 
 class Door(Model):
