@@ -17,8 +17,8 @@ import yaml
 from detectors.sparse_head import SparseHead
 from detectors.stages import Candidates
 from detectors.types import DetectorError, DetectorUnavailableError, Image
-from detectors.weights import converted, fingerprint, models_folder
-from detectors.yolo import Layout
+from detectors.weights import converted, fingerprint, is_export, models_folder
+from detectors.yolo import EXPORT_AGAIN, Layout
 
 MAX_SHAPES = 12
 """Compiled shapes kept for each model. Each takes about 40 MB; the least recently used goes."""
@@ -27,7 +27,7 @@ MAX_CPU_REQUESTS = 4
 ACCELERATOR_REQUESTS = 2
 """One request is filled while the other runs."""
 PROBE_IMAGE = np.zeros((360, 640, 3), np.uint8)
-_METADATA_KEYS = ("task", "head", "names", "stride", "kpt_shape")
+_METADATA_KEYS = ("task", "head", "names", "stride", "kpt_shape", "imgsz", "channels")
 _FIRST_INFERENCE, _HAS_INFERRED = threading.Lock(), threading.Event()
 """It runs alone. OpenVINO's bindings set themselves up in it, and a second thread that waits for that
 holds the GIL, which stops the whole process for good."""
@@ -83,20 +83,26 @@ def _last_line(error: Exception) -> str:
 def _read(path: Path) -> tuple[Any, Layout]:
     try:
         model = _core().read_model(path)
-        if path.suffix == ".xml":
-            metadata = yaml.safe_load(path.with_name("metadata.yaml").read_text())
+        if path.suffix.lower() == ".xml":
+            metadata = yaml.safe_load(path.with_name("metadata.yaml").read_bytes())
         else:  # An ONNX export holds each value as Python prints it, which for these is also YAML.
             keys = [key for key in _METADATA_KEYS if model.has_rt_info(["framework", key])]
             metadata = {
                 key: yaml.safe_load(model.get_rt_info(["framework", key]).astype(str)) for key in keys
             }
-        _, _, height, width = model.input().partial_shape
+        batch, _, height, width = model.input().partial_shape
     except (RuntimeError, OSError, ValueError, yaml.YAMLError) as error:
         raise DetectorError(
-            f"{path} is not an Ultralytics export, or is damaged ({_last_line(error)})"
+            f"{path} is not an Ultralytics export, or is damaged ({_last_line(error)}). {EXPORT_AGAIN}"
         ) from None
+    if not batch.compatible(ov.Dimension(1)):
+        raise DetectorError(f"{path} takes {batch} pictures at once. Export it with `batch=1`")
+    operations = {node.get_type_name() for node in model.get_ops()}
+    if not isinstance(metadata, dict) or ("GridSample" in operations and "head" not in metadata):
+        metadata = {}  # An RT-DETR from an older Ultralytics has an output that could pass for a YOLO's.
+    metadata["end2end"] = "TopK" in operations
     fixed_shape = (height.get_length(), width.get_length()) if height.is_static and width.is_static else None
-    return model, Layout.of(str(path), metadata or {}, fixed_shape)
+    return model, Layout.of(str(path), metadata, fixed_shape)
 
 
 class OpenVinoYolo:
@@ -105,7 +111,7 @@ class OpenVinoYolo:
         self._core = _core()
         self.device = choose_device(device, ["CPU"] if device.upper() == "CPU" else self._intel_devices())
         self.name, self.fingerprint = path.stem, fingerprint(path)
-        self._path = path if path.suffix.lower() == ".onnx" else converted(path)
+        self._path = path if is_export(path) else converted(path)
         self._model, self._layout = _read(self._path)
         self.class_names, self.has_skeletons = self._layout.class_names, self._layout.has_skeletons
         self.fixed_size_px = self._layout.fixed_size_px
@@ -150,7 +156,8 @@ class OpenVinoYolo:
             # A GPU that is listed may still be resetting, or short of memory.
             may_pass = self.device != "CPU" and isinstance(error, RuntimeError)
             kind = DetectorUnavailableError if may_pass else DetectorError
-            raise kind(f"{self._path} does not run on {self.device}: {_last_line(error)}") from None
+            advice = "" if may_pass else f". {EXPORT_AGAIN}"
+            raise kind(f"{self._path} does not run on {self.device}: {_last_line(error)}{advice}") from None
 
     def _intel_devices(self) -> list[str]:
         """OpenVINO lists any GPU that has OpenCL, but runs only on Intel's."""
@@ -163,7 +170,7 @@ class OpenVinoYolo:
     def _compile(self, height: int, width: int) -> Any:
         """A fixed shape is faster, and the NPU takes no other. The graph converts colour and scale."""
         model = (self._head.trunk if self._head else self._model).clone()  # The clones share their weights.
-        model.reshape([1, 3, height, width])
+        model.reshape([1, self._layout.channels, height, width])
         steps = ov.preprocess.PrePostProcessor(model)
         steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
         steps.input().model().set_layout(ov.Layout("NCHW"))

@@ -30,6 +30,7 @@ def load_checkpoint(path: Path, name: str) -> tuple[Any, Layout]:
             "stride": checkpoint.model.stride.max(),
             "names": checkpoint.names,
             "kpt_shape": getattr(checkpoint.model.model[-1], "kpt_shape", None),
+            "channels": checkpoint.model.yaml.get("channels", 3),
         }
     except Exception as error:  # A damaged file can fail anywhere in unpickling.
         reason = str(error).strip().partition("\n")[0]

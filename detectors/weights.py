@@ -62,18 +62,40 @@ def find_person_model(name: str | None, *, patient: bool) -> Path:
 
 
 def _find(name: str) -> Path:
-    for path in (models_folder() / name, Path(name).expanduser()):
-        if path.is_file():
-            return path
-    raise DetectorError(f"{name} was not found. Put that Ultralytics .pt or .onnx file in {models_folder()}")
+    """A checkpoint, an ONNX export, or the `.xml` file of an OpenVINO export."""
+    path = next((path for path in (models_folder() / name, Path(name).expanduser()) if path.exists()), None)
+    if not path:
+        raise DetectorError(f"{name} was not found. Put that Ultralytics model in {models_folder()}")
+    if path.is_dir() and len(graphs := list(path.glob("[!.]*.xml"))) == 1:
+        path = graphs[0]
+    if path.is_dir() or not (is_export(path) or path.suffix.lower() == ".pt"):
+        raise DetectorError(
+            f"{path} is not an Ultralytics checkpoint (.pt), ONNX file or OpenVINO folder. "
+            "Name the .pt file, or export it with `format=onnx` or `format=openvino`"
+        )
+    if lacking := [file.name for file in model_files(path) if not file.is_file()]:
+        raise DetectorError(f"{path} lacks {' and '.join(lacking)}. Copy the export's whole folder")
+    return path
 
 
-def fingerprint(checkpoint: Path) -> str:
-    """The checkpoint's name and the start of its hash, which tell two files of one name apart."""
+def is_export(model: Path) -> bool:
+    """Whether OpenVINO reads it as it is. Torch can't run an export."""
+    return model.suffix.lower() in (".onnx", ".xml")
+
+
+def model_files(model: Path) -> list[Path]:
+    if model.suffix.lower() == ".xml":
+        return [model, model.with_suffix(".bin"), model.with_name("metadata.yaml")]
+    return [model]
+
+
+def fingerprint(model: Path) -> str:
+    """The model's name and the start of its hash, which tell two models of one name apart."""
     try:
-        return f"{checkpoint.stem}-{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:12]}"
+        content = b"".join(file.read_bytes() for file in model_files(model))
     except OSError as error:
-        raise DetectorError(f"{checkpoint} can't be read: {error.strerror}") from None
+        raise DetectorError(f"{error.filename} can't be read: {error.strerror}") from None
+    return f"{model.stem}-{hashlib.sha256(content).hexdigest()[:12]}"
 
 
 def converted(checkpoint: Path) -> Path:

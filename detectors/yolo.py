@@ -14,12 +14,17 @@ from detectors.types import KEYPOINT_COUNT, DetectorError, Floats, Image
 PAD_GREY = 114
 """The padding that the networks were trained with."""
 DETR_SHAPE = (640, 640)
+END_TO_END_SIDE_STRIDES = 4
+"""An end-to-end head returns its best 300 cells, and fails on an input that has fewer."""
+EXPORT_AGAIN = "Name the .pt file, or export it with a current Ultralytics and `format=openvino dynamic=True`"
 
 
 @dataclass(frozen=True)
 class Layout:
     class_names: Mapping[int, str]
     stride_px: int
+    least_side_px: int
+    channels: int
     keypoint_shape: tuple[int, ...]
     fixed_shape: tuple[int, int] | None
     """Height and width, if the network takes no others."""
@@ -30,16 +35,20 @@ class Layout:
     def of(cls, name: str, metadata: Mapping[str, Any], fixed_shape: tuple[int, int] | None) -> "Layout":
         """From the metadata that Ultralytics writes into an export."""
         if not {"task", "names", "stride"} <= metadata.keys():
-            raise DetectorError(
-                f"{name} lacks the class names and task that Ultralytics exports with a model"
-            )
+            raise DetectorError(f"{name} lacks the metadata of an Ultralytics export. {EXPORT_AGAIN}")
         if metadata["task"] not in ("detect", "pose"):
-            raise DetectorError(f"{name} is not a detection or pose model: its task is `{metadata['task']}`")
+            raise DetectorError(
+                f"{name} has the task `{metadata['task']}`. Use a `detect` or `pose` model, such as yolo11n"
+            )
+        if (channels := metadata.get("channels", 3)) not in (1, 3):
+            raise DetectorError(f"{name} takes {channels} channels. Use a model for colour or grey pictures")
         names = {int(number): str(text) for number, text in metadata["names"].items()}
         keypoint_shape = tuple(metadata.get("kpt_shape") or [0])
         is_detr = metadata.get("head") == "RTDETRDecoder"
-        fixed_shape = fixed_shape or (DETR_SHAPE if is_detr else None)
-        return cls(names, int(metadata["stride"]), keypoint_shape, fixed_shape, is_detr)
+        fixed_shape = fixed_shape or (tuple(metadata.get("imgsz", DETR_SHAPE)) if is_detr else None)
+        stride_px = int(metadata["stride"])
+        least_side_px = stride_px * (END_TO_END_SIDE_STRIDES if metadata.get("end2end") else 1)
+        return cls(names, stride_px, least_side_px, channels, keypoint_shape, fixed_shape, is_detr)
 
     @property
     def has_skeletons(self) -> bool:
@@ -56,17 +65,18 @@ class Layout:
         """
         height, width = image.shape[:2]
         rows, columns = self.fixed_shape or (
-            height + -height % self.stride_px,
-            width + -width % self.stride_px,
+            max(height + -height % self.stride_px, self.least_side_px),
+            max(width + -width % self.stride_px, self.least_side_px),
         )
         scale = min(rows / height, columns / width, 1)
         if scale < 1:
             height, width = max(round(height * scale), 1), max(round(width * scale), 1)
             image = np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA))
         margins = 0, rows - height, 0, columns - width
-        return np.asarray(
-            cv2.copyMakeBorder(image, *margins, cv2.BORDER_CONSTANT, value=[PAD_GREY] * 3)
-        ), scale
+        padded = cv2.copyMakeBorder(image, *margins, cv2.BORDER_CONSTANT, value=[PAD_GREY] * 3)
+        if self.channels == 1:
+            padded = cv2.cvtColor(padded, cv2.COLOR_BGR2GRAY)[..., None]
+        return np.asarray(padded), scale
 
     def decode(self, output: Floats, scale: float, classes: Sequence[int], least_score: float) -> Candidates:
         """The candidates in the network's output for one picture."""

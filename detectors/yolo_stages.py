@@ -10,7 +10,7 @@ from detectors import profiles
 from detectors.downloads import DownloadError
 from detectors.stages import Model, Network, StagedDetector
 from detectors.types import DetectorUnavailableError
-from detectors.weights import PERSON_CHECKPOINT, find_checkpoint, find_person_model
+from detectors.weights import PERSON_CHECKPOINT, find_checkpoint, find_person_model, is_export
 
 Runtime = Literal["openvino", "ultralytics"]
 
@@ -31,7 +31,7 @@ def open_yolo(
 
     @cache
     def load(path: Path, named: bool) -> Network:
-        if runtime == "ultralytics" and path.suffix.lower() != ".onnx":
+        if runtime == "ultralytics" and not is_export(path):
             from detectors.torch_yolo import TorchYolo
 
             return TorchYolo(path, device)

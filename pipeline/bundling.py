@@ -10,7 +10,14 @@ from pathlib import Path
 
 from detectors.downloads import DownloadError
 from detectors.types import DetectorError
-from detectors.weights import converted, find_checkpoint, find_person_model, models_folder
+from detectors.weights import (
+    converted,
+    find_checkpoint,
+    find_person_model,
+    is_export,
+    model_files,
+    models_folder,
+)
 from pipeline.captions.fetch import portable_captioner
 from pipeline.config.detector import DetectorSettings
 from pipeline.config.root import Config
@@ -64,8 +71,10 @@ def _detector_files(settings: DetectorSettings) -> Iterator[tuple[str, Path]]:
     try:
         checkpoints = find_checkpoint(settings.model), find_person_model(settings.person_model, patient=True)
         for checkpoint in checkpoints:
-            yield checkpoint.name, checkpoint
-            if settings.backend == "openvino" and checkpoint.suffix.lower() != ".onnx":
+            files = model_files(checkpoint)
+            folder = f"{checkpoint.parent.name}/" if len(files) > 1 else ""
+            yield from ((folder + file.name, file) for file in files)
+            if settings.backend == "openvino" and not is_export(checkpoint):
                 for path in converted(checkpoint).parent.iterdir():
                     yield str(path.relative_to(models_folder())), path
     except (DetectorError, DownloadError) as error:

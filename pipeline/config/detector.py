@@ -28,8 +28,8 @@ class DetectorSettings(Section):
     backend: Literal["openvino", "ultralytics", "transformers"] = "openvino"
     """`openvino` and `ultralytics` (torch) run YOLO models. `transformers` gives boxes only."""
     model: str | None = None
-    """The Ultralytics pose model, as `.pt` or `.onnx`: a path, or a file in the models folder
-    (`yolo11n-pose.pt` unless set). For `transformers`, an object detector's hub name or folder
+    """The Ultralytics pose model, as `.pt`, `.onnx` or an OpenVINO folder: a path, or a name in the models
+    folder (`yolo11n-pose.pt` unless set). For `transformers`, an object detector's hub name or folder
     (`facebook/detr-resnet-50` unless set)."""
     profile: ProfileSettings = ProfileSettings()
     """Overrides the [profile](detector.md#profiles) of `model`."""

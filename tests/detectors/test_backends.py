@@ -90,7 +90,10 @@ def test_another_checkpoint_is_converted_once(weights, tmp_path, monkeypatch):
         ({"backend": "ultralytics", "device": "xpu:7"}, "no device xpu:7"),
         ({"backend": "transformers", "device": "GPU"}, "no device gpu"),
         ({"model": "absent.pt"}, "absent.pt was not found"),
-        ({"backend": "ultralytics", "model": str(STREET)}, "not an Ultralytics checkpoint"),
+        (
+            {"backend": "ultralytics", "model": str(STREET)},
+            "not an Ultralytics checkpoint .* `format=openvino`",
+        ),
     ],
 )
 def test_what_is_not_there_is_refused(settings, message):
