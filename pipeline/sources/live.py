@@ -1,6 +1,8 @@
 """One connection to a camera, or one playing of a file in real time."""
 
 import math
+import os
+import re
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -54,8 +56,12 @@ def source_of(camera: Camera) -> str:
         if source.partition("://")[0].lower() not in SCHEMES:
             raise InputError(f"camera {camera.name}: an address starts with one of {', '.join(SCHEMES)}")
     elif is_file(camera) and not Path(source).is_file():
-        shown = source.rpartition("@")[2]  # It may be an address that lacks its scheme.
-        raise InputError(f"camera {camera.name}: {shown} is not a file, a device or an address")
+        # An address that lacks its scheme may hold a password anywhere, so only a plain path is quoted.
+        is_path = re.fullmatch(r"[\w ./-]+", source) and os.path.isdir(Path(source).parent)  # noqa: PTH112
+        raise InputError(
+            f"camera {camera.name}: {source if is_path else 'its `source`'} is not a file, a device "
+            "or an address that starts with rtsp:// or http://"
+        )
     return source
 
 

@@ -209,7 +209,7 @@ def test_an_absent_device_is_a_camera_fault_not_a_bad_configuration():
     [
         (None, "no `source`"),
         ("ftp://camera.example/a", "starts with"),
-        ("me:secret@camera/a", ": camera/a is not"),
+        ("me:secret@camera/a", ": its `source` is not"),
     ],
 )
 def test_a_source_that_can_never_work_is_refused(source, message):
