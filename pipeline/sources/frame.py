@@ -1,5 +1,6 @@
 """A decoded frame, turned into pixels only when and as far as someone asks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import cv2
@@ -83,11 +84,13 @@ class Frame:
             pixels = np.asarray(cv2.warpAffine(pixels, turn, (width, height)))
         if self.rotate:
             pixels = np.asarray(cv2.rotate(pixels, _TURNS[self.rotate]))
-        for mask in self.masks:
-            cv2.fillPoly(
-                pixels, [np.rint(np.multiply(mask, pixels.shape[1::-1])).astype(np.int32)], (0, 0, 0)
-            )
+        black_out(pixels, self.masks)
         return pixels
+
+
+def black_out(pixels: Image, masks: Iterable[Polygon]) -> None:
+    for mask in masks:
+        cv2.fillPoly(pixels, [np.rint(np.multiply(mask, pixels.shape[1::-1])).astype(np.int32)], (0, 0, 0))
 
 
 def _top_field(decoded: VideoFrame) -> VideoFrame:

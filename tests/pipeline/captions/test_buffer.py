@@ -35,3 +35,12 @@ def test_it_serves_the_greediest_reader_and_keeps_nothing_for_none():
     assert (len(shots), Image.open(io.BytesIO(shots[0].jpeg)).size) == (10, (48, 27))
     buffer.need("captions", 5, 16)
     assert Image.open(io.BytesIO(filled(buffer, 20, 2, 3)[0].jpeg)).size == (32, 18)
+
+
+def test_a_new_mask_covers_the_shots_from_before_it():
+    buffer = FrameBuffer()
+    buffer.need("clips", 10, 64)
+    buffer.keep(Frame(av.VideoFrame.from_ndarray(np.full((36, 64, 3), 255, np.uint8)), 0))
+    buffer.masks = (((0, 0), (0.5, 0), (0.5, 1), (0, 1)),)
+    image = np.asarray(Image.open(io.BytesIO(buffer.cut(0, 1)[0].jpeg)))
+    assert image[:, :30].max() < 20 < 235 < image[:, 36:].min()
