@@ -37,7 +37,7 @@ class Reading:
     door: str | None = None
     """Which door an `each_door` reading is about. None if the message was too malformed to say."""
     retained: bool = False
-    """The broker replayed it, so its age is unknown. It is reported, but nothing acts on it."""
+    """The broker replayed it, so its age is unknown. It is reported, but it silences nothing."""
     measured_s: float | None = None
     """When a speed was measured, by the sender's clock. Only differences between these are used."""
 

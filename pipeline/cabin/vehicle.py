@@ -12,7 +12,7 @@ from pipeline.cabin.detection.requests import THUMBNAIL_INTERVAL_S, DetectionReq
 from pipeline.cabin.doors.balance import DoorBalance
 from pipeline.cabin.doors.cycles import Doors, DoorView
 from pipeline.cabin.doors.passage import Crossing
-from pipeline.cabin.doors.trial import Trial
+from pipeline.cabin.doors.trial import Trial, TrialState
 from pipeline.cabin.incidents.lifecycle import Incidents
 from pipeline.cabin.incidents.rule import Cabin
 from pipeline.cabin.memory import CameraMemory
@@ -180,8 +180,8 @@ class Vehicle:
     def end_trial(self) -> None:
         self._trial = None
 
-    def trial(self) -> dict[str, tuple[int, int]] | None:
-        return self._trial.counts(self._door_views()) if self._trial else None
+    def trial(self) -> TrialState | None:
+        return self._trial.state(self._now_s, self._door_views()) if self._trial else None
 
     def _step(self, time_s: float, crossings: Sequence[Crossing] = ()) -> list[Report]:
         now_s = self._now_s = max(self._now_s, time_s)
@@ -239,10 +239,7 @@ class Vehicle:
 
     def _count_doors(self, crossings: Sequence[Crossing]) -> list[Door]:
         now_s, views = self._now_s, self._door_views()
-        if self._trial and (now_s >= self._trial.ends_s or self._signals.is_moving(now_s)):
-            self._trial = None
-        if self._trial:
-            self._trial.add(crossings)
+        if self._trial and self._trial.take(now_s, crossings, bool(self._signals.is_moving(now_s))):
             crossings, views = (), {}
         cycles = self._doors.update(now_s, crossings, self._signals, views)
         if not views or not all(view.is_seen for view in views.values()):

@@ -12,6 +12,7 @@ from pipeline.cabin.detection.requests import (
     DetectionRequest,
     DetectionResult,
 )
+from pipeline.cabin.doors.trial import TrialState
 from pipeline.cabin.occupancy.fusion import Place
 from pipeline.cabin.signals import Reading
 from pipeline.cabin.vehicle import Report, Vehicle
@@ -127,7 +128,7 @@ class LiveCabin:
         with self._lock:
             self._vehicle.end_trial()
 
-    def trial(self) -> dict[str, tuple[int, int]] | None:
+    def trial(self) -> TrialState | None:
         with self._lock:
             return self._vehicle.trial()
 

@@ -10,12 +10,18 @@ from pipeline.events.base import Trip
 from pipeline.sources.signal_feeds import DoorNames, OnReadings, signal_feeds
 from pipeline.sources.signals import SignalParser
 
+UNKNOWN_SERVICE = (
+    "`in_service` is unknown, so `left_on_board` can't be raised. Publish that signal retained, or repeat it."
+)
+
 
 class LiveSignals:
     def __init__(self, settings: SignalSettings, on_readings: OnReadings) -> None:
         self._on_readings = on_readings
         self._parser = SignalParser(settings)
         self._doors = DoorNames()
+        self._expects_service = settings.in_service is not None
+        self._service: Reading | None = None
         self.topics = self._parser.topics
         self.feeds = signal_feeds(settings, self._received)
 
@@ -30,8 +36,11 @@ class LiveSignals:
         warnings = [*(feed.error for feed in self.feeds), self._doors.mismatch(cameras)]
         if (trip := self._parser.trip) and trip.problem:
             warnings.append(f"The trip on {trip.topic} is unknown: {trip.problem}.")
+        if self._expects_service and (self._service is None or self._service.at(time.monotonic()) is None):
+            warnings.append(UNKNOWN_SERVICE)
         return [warning for warning in warnings if warning]
 
     def _received(self, readings: Sequence[Reading]) -> None:
         self._doors.add(readings)
+        self._service = next((one for one in readings if one.signal == "in_service"), self._service)
         self._on_readings(readings)

@@ -1,8 +1,9 @@
 """What the page asks of the running cabin logic, beyond its events."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
+from pipeline.cabin.doors.trial import TrialState
 from pipeline.cabin.occupancy.fusion import Place
 
 
@@ -19,15 +20,19 @@ class Cabin(Protocol):
 
     def end_trial(self) -> None: ...
 
-    def trial(self) -> Mapping[str, tuple[int, int]] | None: ...
+    def trial(self) -> TrialState | None: ...
 
 
 def described(cabin: Cabin, cameras: Iterable[str]) -> dict[str, Any]:
+    trial = cabin.trial()
+    running, ended = (None, trial) if trial and trial.end_reason else (trial, None)
     return {
         "moved": [camera for camera in cameras if cabin.visibility(camera) == "moved"],
         "places": [
             {"metres": (place.x_m, place.y_m), "posture": place.posture, "seat": place.seat}
             for place in cabin.places()
         ],
-        "trial": cabin.trial(),
+        "trial": running and running.counts,
+        "trial_left_s": running and round(running.left_s),
+        "trial_ended": ended and {"reason": ended.end_reason, "counts": ended.counts},
     }

@@ -6,6 +6,7 @@ import httpx
 import numpy as np
 
 from detectors.types import Person
+from pipeline.cabin.doors.trial import TrialState
 from pipeline.config.cameras import Camera
 from pipeline.sources.recording import read_recording
 from pipeline.web.page import Page
@@ -37,6 +38,7 @@ class ScriptedCabin:
 
     def __init__(self, moved=(), places=()):
         self.moved, self.placed, self.crossings = set(moved), list(places), None
+        self.end_reason = None
 
     def visibility(self, camera):
         return "moved" if camera in self.moved else "clear"
@@ -48,13 +50,13 @@ class ScriptedCabin:
         return self.placed
 
     def start_trial(self):
-        self.crossings = {}
+        self.crossings, self.end_reason = {}, None
 
     def end_trial(self):
         self.crossings = None
 
     def trial(self):
-        return self.crossings
+        return None if self.crossings is None else TrialState(self.crossings, 600, self.end_reason)
 
 
 @contextmanager

@@ -124,12 +124,13 @@ def test_raises_nothing(uneventful):
     assert uneventful().story() == []
 
 
-def test_a_retained_signal_raises_nothing():
+def test_of_retained_signals_only_out_of_service_raises_anything():
     def replay_retained(trip):
         trip.vehicle.signal(Reading(0, "in_service", False, retained=True))
         trip.vehicle.signal(Reading(0, "speed", 9.0, retained=True))
 
-    assert ride(23, stays(SITS, 0.5), actions={0: replay_retained, **speeds(0)}).story() == []
+    trip = ride(23, stays(SITS, 0.5), actions={0: replay_retained, **speeds(0)})
+    assert trip.story() == [("left_on_board", "start")]
 
 
 def test_a_sleeper_seen_only_now_and_then_is_left_on_board():

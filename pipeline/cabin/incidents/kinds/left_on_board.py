@@ -8,7 +8,9 @@ from pipeline.cabin.incidents.rule import Answer, Cabin, Kind, decide, passenger
 def rule(cabin: Cabin) -> Iterator[Answer]:
     total = cabin.occupancy.total
     is_empty = total == 0 and cabin.occupancy.quality == "good"
-    verdict = decide(cabin.in_service is False and bool(total), is_known=bool(cabin.in_service) or is_empty)
+    # A parked vehicle says nothing new, so after a restart a retained message is all there is.
+    is_out_of_service = cabin.signals.reported(cabin.now_s).in_service is False
+    verdict = decide(is_out_of_service and bool(total), is_known=bool(cabin.in_service) or is_empty)
     yield Answer(verdict, what=f"The vehicle is out of service with {passengers(total)} on board")
 
 
