@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Literal
 
+from pipeline.cabin import travel
 from pipeline.events.base import Location
 from pipeline.events.cabin import Signals
 
@@ -13,16 +14,12 @@ Value = bool | float | Location | None
 
 MOST_DOORS = 32
 """Door names come from the network. Beyond this many, the one heard from longest ago is forgotten."""
-BRAKING_WINDOW_S = (0.75, 2.5)
-"""Speeds closer together than this differ mostly by noise; further apart, they hide a short stop."""
-SPEED_SAMPLE_S = 0.05
-"""Faster speed signals are thinned to this, which bounds their history."""
-MOVING_MPS = 1.0
-"""A parked vehicle's satellite speed wanders below this."""
 RECENT_S, RECENT_STEP_S = 10.0, 0.5
 """How much of the speed's history is kept for incidents, and how finely."""
-HARDEST_BRAKING_MPS2 = 12.0
-"""Tyres give about 1 g. A faster loss of speed is a receiver losing its fix."""
+SAME_FIX_S = 0.1
+"""A position this close before a speed was measured with it."""
+CHANGE_SENDER_S = 3.0
+"""Two senders' speeds differ enough to look like braking, so one is followed until it is silent this long."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,8 @@ class Reading:
     """The broker replayed it, so its age is unknown. It is reported, but it silences nothing."""
     measured_s: float | None = None
     """When a speed was measured, by the sender's clock. Only differences between these are used."""
+    sender: str | None = None
+    """The receiver, topic or file that a speed or a position came from."""
 
     def at(self, now_s: float) -> Value:
         return self.value if now_s - self.time_s <= self.stale_after_s else None
@@ -59,16 +58,32 @@ class SignalState:
     def __init__(self) -> None:
         self._latest: dict[Signal, Reading] = {}
         self._doors: dict[str, Reading] = {}
-        self._speeds: deque[tuple[float, float]] = deque(maxlen=round(BRAKING_WINDOW_S[1] / SPEED_SAMPLE_S))
+        self._speeds = travel.SpeedHistory()
+        self._passed_over: dict[Signal, Reading] = {}
+        self._jump: Reading | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=round(RECENT_S / RECENT_STEP_S))
 
     def update(self, reading: Reading) -> None:
         if reading.signal == "each_door":
             self._note_door(reading)
-        elif not reading.repeats(self._latest.get(reading.signal)):
+            return
+        known = self._latest.get(reading.signal)
+        if known and known.sender != reading.sender and _is_followed(known, reading):
+            self._passed_over[reading.signal] = reading
+        elif not reading.repeats(known) and not self._is_jump(known, reading):
             self._latest[reading.signal] = reading
             if reading.signal == "speed":
                 self._note_speed(reading)
+
+    def warnings(self) -> list[str]:
+        warnings = [
+            f"The {signal} from {other.sender} is passed over, because {followed} gives it too."
+            for signal, other in self._passed_over.items()
+            if (followed := self._latest[signal].sender) != other.sender
+        ]
+        if (ratio := self._speeds.unit_ratio) != 1:
+            warnings.append(f"The speed is {ratio:.1f} times what the positions give. Check its `unit`.")
+        return warnings
 
     def reported(self, now_s: float) -> Signals:
         """The signals as events carry them."""
@@ -92,7 +107,7 @@ class SignalState:
 
     def is_moving(self, now_s: float) -> bool | None:
         speed_mps = _value(self._latest.get("speed"), now_s, retained=False)
-        return speed_mps >= MOVING_MPS if isinstance(speed_mps, int | float) else None
+        return speed_mps >= travel.MOVING_MPS if isinstance(speed_mps, int | float) else None
 
     def recent_speeds(self, now_s: float) -> list[tuple[float, float]]:
         """Pairs of an age in seconds and a speed, oldest first."""
@@ -101,16 +116,22 @@ class SignalState:
         ]
 
     def braking_mps2(self, now_s: float) -> float | None:
-        """How fast the vehicle is losing speed, over about the last second."""
-        shortest_s, longest_s = BRAKING_WINDOW_S
-        if not self._speeds or now_s - self._latest["speed"].time_s > longest_s:
+        """How fast the vehicle is losing speed, over about a second. It lags by one sample."""
+        latest = self._latest.get("speed")
+        if latest is None or (age_s := now_s - latest.time_s) > travel.BRAKING_WINDOW_S[1]:
             return None
-        latest_s, latest_mps = self._speeds[-1]
-        for time_s, speed_mps in reversed(self._speeds):
-            if shortest_s <= latest_s - time_s <= longest_s:
-                braking = (speed_mps - latest_mps) / (latest_s - time_s)
-                return braking if braking <= HARDEST_BRAKING_MPS2 else None
-        return None
+        holds = latest.value is not None and latest.stale_after_s == math.inf
+        return self._speeds.held_braking_mps2(age_s) if holds else self._speeds.braking_mps2
+
+    def _is_jump(self, known: Reading | None, reading: Reading) -> bool:
+        """A position that the vehicle can't have reached is believed only if the next one agrees."""
+        if not isinstance(reading.value, Location):
+            return False
+        is_jump = _is_out_of_reach(known, reading) and (
+            not self._jump or _is_out_of_reach(self._jump, reading)
+        )
+        self._jump = reading if is_jump else None
+        return is_jump
 
     def _note_door(self, reading: Reading) -> None:
         if reading.door is None:
@@ -122,14 +143,15 @@ class SignalState:
                 del self._doors[next(iter(self._doors))]
 
     def _note_speed(self, reading: Reading) -> None:
+        if reading.retained or not isinstance(reading.value, int | float):
+            self._speeds.braking_mps2 = None
+            return
+        fix = self._latest.get("position")
+        place = self.location(reading.time_s) if fix and reading.time_s - fix.time_s <= SAME_FIX_S else None
         time_s = reading.time_s if reading.measured_s is None else reading.measured_s
-        gap_s = time_s - self._speeds[-1][0] if self._speeds else math.inf
-        if reading.retained or not isinstance(reading.value, int | float) or gap_s < 0:
-            self._speeds.clear()
-        elif gap_s >= SPEED_SAMPLE_S:
-            self._speeds.append((time_s, reading.value))
-            if not self._recent or reading.time_s - self._recent[-1][0] >= RECENT_STEP_S:
-                self._recent.append((reading.time_s, reading.value))
+        self._speeds.add(travel.Sample(time_s, reading.value, place))
+        if not self._recent or reading.time_s - self._recent[-1][0] >= RECENT_STEP_S:
+            self._recent.append((reading.time_s, reading.value))
 
     def _signals(self, now_s: float, retained: bool) -> Signals:
         speed = _value(self._latest.get("speed"), now_s, retained)
@@ -144,6 +166,22 @@ class SignalState:
         if (any_open := _flag(self._latest.get("any_door"), now_s, retained)) is not None:
             each.add(any_open)
         return True if True in each else False if each == {False} else None
+
+
+def _is_followed(known: Reading, other: Reading) -> bool:
+    """Whether `known`'s sender stays the source, though another has sent something."""
+    if other.value is None:
+        return True
+    holds = known.stale_after_s == math.inf or other.time_s - known.time_s <= CHANGE_SENDER_S
+    return holds and known.value is not None and not known.retained
+
+
+def _is_out_of_reach(known: Reading | None, reading: Reading) -> bool:
+    if not (known and isinstance(known.value, Location) and isinstance(reading.value, Location)):
+        return False
+    is_current = not known.retained and known.stale_after_s != math.inf and known.at(reading.time_s)
+    reach_m = travel.FASTEST_MPS * max(reading.time_s - known.time_s, 1)
+    return bool(is_current) and travel.distance_m(known.value, reading.value) > reach_m
 
 
 def _value(reading: Reading | None, now_s: float, retained: bool) -> Value:

@@ -105,7 +105,7 @@ class Vehicle:
             for name, monitor in self._monitors.items()
             for door in monitor.camera.doors
             if monitor.visibility.reason
-        ]
+        ] + self._signals.warnings()
 
     def thumbnail_interval_s(self, camera: str) -> float:
         return ROAD_THUMBNAIL_INTERVAL_S if camera in self._roads else THUMBNAIL_INTERVAL_S

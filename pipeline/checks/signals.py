@@ -71,7 +71,7 @@ def check_signals(config: Config) -> Iterator[Result]:
         doors.add(readings)
         for reading in readings:
             if reading.door is None or reading.door in doors.heard:
-                latest[reading.signal] = latest[reading.signal] | {reading.door: reading}
+                latest[reading.signal] = latest[reading.signal] | {reading.door or reading.sender: reading}
         has_trip = not parser.trip or parser.trip.at(time.monotonic())
         if has_trip and all(any(map(_is_live, heard.values())) for heard in latest.values()):
             complete.set()

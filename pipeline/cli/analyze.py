@@ -65,8 +65,7 @@ def analyze(
     from pipeline.analysis.survey import Survey
     from pipeline.config.loader import load_config
     from pipeline.logs import start_logging
-    from pipeline.sources.gpx import is_gpx, read_gpx
-    from pipeline.sources.signals import read_signal_file
+    from pipeline.sources.signals import read_signal_files
 
     start_logging()
     files, rides, cameras = files or [], rides or [], cameras or []
@@ -85,11 +84,7 @@ def analyze(
     if suggest_seats and len(config.cameras) > 1:
         raise InputError("--suggest-seats is for one camera at a time; name it with --camera")
     survey = Survey(suggest_seats, config.cameras[0]) if suggest_seats else None
-    readings = [
-        reading
-        for path in signals or []
-        for reading in (read_gpx(path, started) if is_gpx(path) else read_signal_file(path, config.signals))
-    ]
+    readings = read_signal_files(signals or [], config.signals, started)
     videos = ride_annotation_paths(ride.recordings, annotate) if ride and annotate else {}
     copies = annotation_paths(list(map(Path, files)), annotate) if files and annotate else [None] * len(files)
     with Job(config, readings, people=people, captions=captions, start=started, survey=survey) as job:

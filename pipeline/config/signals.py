@@ -9,6 +9,7 @@ from pipeline.config.base import Name, Section
 FMS_DOORS = 10
 
 Origin = Literal["mqtt", "fms", "gpsd"]
+FmsInterface = Literal["socketcan", "slcan", "seeedstudio", "pcan", "kvaser", "virtual"]
 SignalName = Literal["any_door", "each_door", "speed", "position", "in_service"]
 
 
@@ -72,7 +73,7 @@ class SpeedSource(SignalSource):
     unit: Literal["m/s", "km/h", "mph", "knots"] = "m/s"
     """The unit in the message. Events always carry m/s."""
     time_field: str | None = None
-    """A JSON field with the RFC 3339 time of measurement. With it, late messages can't look like braking."""
+    """A JSON field with the RFC 3339 or Unix time of measurement, so that a late message is not braking."""
     stale_after_s: StaleAfter = 5
     """Unknown after this long without a message."""
 
@@ -103,12 +104,12 @@ class GpsdSettings(Section):
 
 
 class FmsSettings(Section):
-    interface: str = "socketcan"
-    """The kind of adapter, as python-can names it."""
+    interface: FmsInterface = "socketcan"
+    """The kind of adapter, as python-can names it. Each of these can be set to listen only."""
     channel: str = "can0"
     """The adapter's name or device."""
     bitrate: int = Field(default=250_000, ge=10_000, le=1_000_000)
-    """For an adapter that takes it from the program. SocketCAN takes it from `ip link`."""
+    """For an adapter that takes it from the program. SocketCAN takes it from the link."""
     doors: tuple[Name, ...] = Field(default=(), max_length=FMS_DOORS)
     """The names in `cameras` of the FMS's doors, from door 1 on. The rest go by their numbers."""
 

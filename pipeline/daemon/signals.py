@@ -34,8 +34,7 @@ class LiveSignals:
 
     def warnings(self, cameras: Iterable[Camera]) -> list[str]:
         warnings = [*(feed.error for feed in self.feeds), self._doors.mismatch(cameras)]
-        if (trip := self._parser.trip) and trip.problem:
-            warnings.append(f"The trip on {trip.topic} is unknown: {trip.problem}.")
+        warnings += self._parser.warnings()
         if self._expects_service and (self._service is None or self._service.at(time.monotonic()) is None):
             warnings.append(UNKNOWN_SERVICE)
         return [warning for warning in warnings if warning]

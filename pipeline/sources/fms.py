@@ -1,19 +1,22 @@
-"""Doors and speed from a bus's FMS interface, which speaks J1939. Nothing is ever sent.
+"""Doors and speed from a bus's FMS interface, which speaks J1939. The adapter only listens.
 
 docs/signals.md has the frame layouts and their source.
 """
 
+import json
 import math
+import subprocess
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import can
 from can.typechecking import CanFilter
 
 from pipeline.cabin.signals import Reading, Signal
-from pipeline.config.signals import FmsSettings
+from pipeline.config.signals import FmsInterface, FmsSettings
 from pipeline.sources.decoding import SourceError
 
 CCVS, TCO1, DC1, DC2 = 65265, 65132, 65102, 64933
@@ -33,6 +36,15 @@ CHANGE_SENDER_S = 1.0
 REPEAT_S = 0.25
 """A speed, or a door that has not moved, is passed on no more often than this."""
 POLL_S = 0.2
+LISTEN_ONLY: dict[FmsInterface, dict[str, Any]] = {
+    "socketcan": {},
+    "slcan": {"listen_only": True},
+    "seeedstudio": {"operation_mode": "silent", "frame_type": "EXT"},
+    "pcan": {"state": can.BusState.PASSIVE},
+    "kvaser": {"driver_mode": False},
+    "virtual": {},
+}
+"""In its normal mode an adapter transmits acknowledgements, and error frames if its bit rate is wrong."""
 
 
 @dataclass
@@ -87,6 +99,17 @@ class FmsDecoder:
         return True
 
 
+def _require_listen_only(channel: str) -> None:
+    """A SocketCAN link takes its mode from the system, so it can only be checked here."""
+    command = ["ip", "-details", "-json", "link", "show", "dev", channel]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=SILENT_S, check=False)
+    if shown.returncode:
+        raise SourceError(f"there is no such link ({shown.stderr.strip()}). Check `channel` and the adapter")
+    link = json.loads(shown.stdout)[0].get("linkinfo", {})
+    if link.get("info_kind") != "vcan" and "LISTEN-ONLY" not in link.get("info_data", {}).get("ctrlmode", []):
+        raise SourceError("the link is not listen-only, so it could disturb the vehicle. See docs/signals.md")
+
+
 def read_fms(settings: FmsSettings, stop: threading.Event) -> Iterator[Reading]:
     """Readings until `stop` is set. Raises SourceError."""
     decoder, heard_s = FmsDecoder(settings), time.monotonic()
@@ -95,12 +118,15 @@ def read_fms(settings: FmsSettings, stop: threading.Event) -> Iterator[Reading]:
         for group in (CCVS, TCO1, DC1, DC2)
     ]
     try:
+        if settings.interface == "socketcan":
+            _require_listen_only(settings.channel)
         with can.Bus(
             settings.channel,
             settings.interface,
             ignore_config=True,
             bitrate=settings.bitrate,
             can_filters=filters,
+            **LISTEN_ONLY[settings.interface],
         ) as bus:
             while not stop.is_set():
                 message, now_s = bus.recv(POLL_S), time.monotonic()

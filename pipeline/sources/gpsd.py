@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from pipeline.cabin.signals import Reading
 from pipeline.config.signals import GpsdSettings, PositionSource, SpeedSource
@@ -45,23 +46,25 @@ class GpsdDecoder:
     """Only a TPV report has a fix. gpsd may send several for one second, as the receiver's sentences come."""
 
     def __init__(self) -> None:
-        self._had_course = False
+        self._had_course: dict[str, bool] = {}
 
     def decode(self, line: bytes, now_s: float) -> Iterator[Reading]:
         with suppress(ValueError):
             report = values.decode(line)
             if not isinstance(report, dict) or report.get("class") != "TPV":
                 return
+            receiver = f"gpsd's device {report.get('device', '')}".strip()
+            reading = partial(Reading, now_s, sender=receiver)
             if not values.is_valid(_POSITION, report):
-                yield Reading(now_s, "position", None)
-                yield Reading(now_s, "speed", None)
+                yield reading("position", None)
+                yield reading("speed", None)
                 return
-            yield Reading(now_s, "position", values.location(_POSITION, report), _POSITION.stale_after_s)
+            yield reading("position", values.location(_POSITION, report), _POSITION.stale_after_s)
             speed_mps = values.speed_mps(_SPEED, report)
             # Until the receiver's own speed and course come, gpsd works one out from two positions. Among
             # the measured ones it would look like braking. At a standstill no report has a course.
-            is_stopgap = self._had_course and "track" not in report
-            self._had_course = "track" in report
+            is_stopgap = self._had_course.get(receiver) and "track" not in report
+            self._had_course[receiver] = "track" in report
             if not is_stopgap:
                 measured_s = values.measured_s(_SPEED, report) if "time" in report else None
-                yield Reading(now_s, "speed", speed_mps, _SPEED.stale_after_s, measured_s=measured_s)
+                yield reading("speed", speed_mps, _SPEED.stale_after_s, measured_s=measured_s)

@@ -6,15 +6,17 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import pairwise, zip_longest
+from operator import attrgetter
 from pathlib import Path
 
 import gpxpy
 from gpxpy.gpx import GPXException, GPXTrackPoint
 
 from pipeline.cabin.signals import Reading
+from pipeline.cabin.travel import FASTEST_MPS, Sample, ground_speed_mps, place_error, without_false_points
 from pipeline.errors import InputError
 from pipeline.events.base import Location
-from pipeline.sources.signal_values import FASTEST_MPS
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ LAST_SPEED_HOLDS_S = 5.0
 """As long as a live one does."""
 SPEED_SPAN_S = 1.0
 """Speed is taken between points this far before and after. Over less, a fix's jitter looks like braking."""
+_TIME = attrgetter("time_s")
 
 
 def is_gpx(path: Path) -> bool:
@@ -35,7 +38,10 @@ def is_gpx(path: Path) -> bool:
 def read_gpx(path: Path, start: datetime | None) -> list[Reading]:
     """Timed from `start`, the date of the recording's first frame, or else from the track's first point."""
     points = _read_points(path)
-    first, last = min(points), max(points)
+    dates = sorted(points)
+    # A receiver's first point may bear any date, so the track begins where two points follow each other.
+    close = (one for one, other in pairwise(dates) if (other - one).total_seconds() <= LOST_AFTER_S)
+    first, last = next(close, dates[0]), dates[-1]
     if start is None:
         start = first
         log.warning("%s is taken to begin with the first frame, at %s; --start corrects that", path, first)
@@ -43,9 +49,8 @@ def read_gpx(path: Path, start: datetime | None) -> list[Reading]:
         raise InputError(f"{path} runs from {first} to {last}, before --start {start}; check the time zone")
     if (first - start).total_seconds() > LOST_AFTER_S:
         log.warning("%s begins only at %s, after --start %s; check the time zone", path, first, start)
-    dates = sorted(points)
-    times_s = [(date - start).total_seconds() for date in dates]
-    return list(_readings(times_s, [points[date] for date in dates]))
+    samples = [_sample((date - start).total_seconds(), points[date]) for date in dates]
+    return list(_readings(samples))
 
 
 def _read_points(path: Path) -> dict[datetime, GPXTrackPoint]:
@@ -77,38 +82,42 @@ def _has_fix(point: GPXTrackPoint) -> bool:
     return on_earth and bool(point.latitude or point.longitude) and point.type_of_gpx_fix != "none"
 
 
-def _readings(times_s: Sequence[float], points: Sequence[GPXTrackPoint]) -> Iterator[Reading]:
+def _sample(time_s: float, point: GPXTrackPoint) -> Sample:
+    """GPX 1.0 has a field for the speed. In 1.1, receivers put it into an extension."""
+    elements = (element for extension in point.extensions for element in extension.iter())
+    logged = next((each.text for each in elements if each.tag.rpartition("}")[2] == "speed"), point.speed)
+    try:
+        speed_mps = math.nan if logged is None else float(logged)
+    except ValueError:
+        speed_mps = math.nan
+    return Sample(time_s, speed_mps, Location(lat=point.latitude, lon=point.longitude))
+
+
+def _readings(samples: Sequence[Sample]) -> Iterator[Reading]:
     """From the last point before the first frame on. Each speed holds until the next."""
-    for index in range(max(bisect_right(times_s, 0) - 1, 0), len(points)):
-        time_s, point = times_s[index], points[index]
-        yield Reading(time_s, "position", Location(lat=point.latitude, lon=point.longitude), LOST_AFTER_S)
-        speed_mps = _logged_speed_mps(point)
-        if speed_mps is None:
-            speed_mps = _derived_speed_mps(times_s, points, index)
-        is_followed = index + 1 < len(points) and times_s[index + 1] - time_s <= LOST_AFTER_S
+    track = without_false_points(samples, place_error)
+    if len(track) > 2 and track[1] is not samples[1]:  # The first point may be the false one of the two.
+        del track[0]
+    if len(track) > 2 and track[-2] is not samples[-2]:
+        del track[-1]
+    indices = {sample.time_s: index for index, sample in enumerate(track)}
+    first = max(bisect_right(samples, 0, key=_TIME) - 1, 0)
+    for sample, following in zip_longest(samples[first:], samples[first + 1 :]):
+        speed_mps, index = sample.speed_mps, indices.get(sample.time_s)
+        if index is not None:
+            yield Reading(sample.time_s, "position", sample.place, LOST_AFTER_S)
+        if math.isnan(speed_mps):
+            if index is None:
+                continue
+            speed_mps = _derived_speed_mps(track, index)
+        is_followed = following and following.time_s - sample.time_s <= LOST_AFTER_S
         value = round(speed_mps, 2) if 0 <= speed_mps <= FASTEST_MPS else None
-        yield Reading(time_s, "speed", value, LOST_AFTER_S if is_followed else LAST_SPEED_HOLDS_S)
+        yield Reading(sample.time_s, "speed", value, LOST_AFTER_S if is_followed else LAST_SPEED_HOLDS_S)
 
 
-def _logged_speed_mps(point: GPXTrackPoint) -> float | None:
-    """GPX 1.0 has a field for it. In 1.1, receivers put it into an extension."""
-    for extension in point.extensions:
-        for element in extension.iter():
-            if element.tag.rpartition("}")[2] == "speed":
-                try:
-                    return float(element.text or "")
-                except ValueError:
-                    return None
-    return point.speed
-
-
-def _derived_speed_mps(times_s: Sequence[float], points: Sequence[GPXTrackPoint], index: int) -> float:
-    time_s = times_s[index]
-    before = max(bisect_right(times_s, time_s - SPEED_SPAN_S) - 1, 0)
-    after = min(bisect_left(times_s, time_s + SPEED_SPAN_S), len(points) - 1)
-    before, after = (
-        near if abs(times_s[near] - time_s) <= LOST_AFTER_S else index for near in (before, after)
-    )
-    if before == after:
-        return math.nan
-    return (points[before].distance_2d(points[after]) or 0.0) / (times_s[after] - times_s[before])
+def _derived_speed_mps(track: Sequence[Sample], index: int) -> float:
+    sample = track[index]
+    before = track[max(bisect_right(track, sample.time_s - SPEED_SPAN_S, key=_TIME) - 1, 0)]
+    after = track[min(bisect_left(track, sample.time_s + SPEED_SPAN_S, key=_TIME), len(track) - 1)]
+    ends = (near if abs(near.time_s - sample.time_s) <= LOST_AFTER_S else sample for near in (before, after))
+    return ground_speed_mps(*ends)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from pipeline.cabin.signals import MOST_DOORS, Reading
+from pipeline.cabin.signals import MOST_DOORS, Reading, Signal
 from pipeline.config.cameras import Camera
 from pipeline.config.signals import Origin, SignalSettings
 from pipeline.sources.decoding import SourceError
@@ -31,6 +31,7 @@ class SignalFeed:
         self.error: str | None = None
         """A sentence on why nothing arrives."""
         self._read, self._origins, self._on_readings = read, settings.origins, on_readings
+        self._passed_over: set[Signal] = set()
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -46,6 +47,12 @@ class SignalFeed:
                 self.error = None
                 if self._origins[reading.signal] == self.origin:
                     self._on_readings([reading])
+                elif reading.signal not in self._passed_over:
+                    self._passed_over.add(reading.signal)
+                    used = self._origins[reading.signal]
+                    log.info(
+                        "The %s from %s is passed over, for that from %s", reading.signal, self.name, used
+                    )
         except SourceError as error:
             self.error = f"{self.name} gives no signals: {error}."
 

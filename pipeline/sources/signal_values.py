@@ -3,15 +3,17 @@
 import json
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 
+from pipeline.cabin.travel import FASTEST_MPS
 from pipeline.config.signals import FlagSource, PositionSource, SignalSource, SpeedSource
 from pipeline.events.base import Location
 
 MAX_MESSAGE_BYTES = 16_384
 """Forty times a Ruter position message."""
-FASTEST_MPS = 70.0
-"""Above any bus, and below the 0xFF values with which a CAN gateway says "not available"."""
+UNIX_TIMES_S = (1e8, 1e10)
+"""From 1973 on. Seconds, milliseconds, microseconds and nanoseconds can be told apart within these."""
 METRES_PER_SECOND = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
 FLAG_WORDS = dict.fromkeys(("true", "1", "on", "yes", "open"), True) | dict.fromkeys(
     ("false", "0", "off", "no", "closed"), False
@@ -88,7 +90,15 @@ def speed_mps(source: SpeedSource, message: object) -> float:
 def measured_s(source: SpeedSource, message: object) -> float | None:
     if source.time_field is None:
         return None
-    moment = datetime.fromisoformat(str(pick(message, source.time_field))[:40])
+    text = str(pick(message, source.time_field)).strip()[:40]
+    with suppress(ValueError):
+        for unit in (1, 1e3, 1e6, 1e9):
+            if UNIX_TIMES_S[0] <= float(text) / unit < UNIX_TIMES_S[1]:
+                return float(text) / unit
+    try:
+        moment = datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
+    except ValueError:
+        raise ValueError(f"{text!r} is neither an RFC 3339 time nor a Unix time") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

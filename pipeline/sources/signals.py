@@ -3,14 +3,17 @@
 import json
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
 from paho.mqtt.client import topic_matches_sub
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from pipeline.cabin.signals import Reading, Signal
+from pipeline.cabin.signals import Reading, Signal, SignalState, Value
+from pipeline.cabin.travel import FASTEST_MPS
 from pipeline.config.signals import (
     RUTER_ADT,
     DoorSource,
@@ -23,6 +26,7 @@ from pipeline.config.signals import (
 from pipeline.errors import InputError
 from pipeline.events.base import Location
 from pipeline.sources import signal_values as values
+from pipeline.sources.gpx import is_gpx, read_gpx
 from pipeline.sources.trip import TripSignal
 
 log = logging.getLogger(__name__)
@@ -54,30 +58,40 @@ class _Feed:
         self.second = int(now_s)
         if self.messages_this_second > MAX_MESSAGES_PER_S + 1:
             return None
-        reading = Reading(now_s, self.signal, None, self.source.stale_after_s, retained=retained)
+        sender = topic if self.signal in ("speed", "position") else None
+        reading = Reading(
+            now_s, self.signal, None, self.source.stale_after_s, retained=retained, sender=sender
+        )
         try:
             if self.messages_this_second > MAX_MESSAGES_PER_S:
                 raise ValueError(f"it comes more than {MAX_MESSAGES_PER_S} times a second")
             message = values.decode(payload)
             if isinstance(self.source, EachDoorSource):
                 reading = replace(reading, door=self._door_name(self.source, topic, message))
-            return self._filled(reading, message) if values.is_valid(self.source, message) else reading
+            if values.is_valid(self.source, message):
+                reading = replace(reading, value=self._value(message))
+                if isinstance(self.source, SpeedSource):  # A speed with a bad time is timed by its arrival.
+                    reading = replace(reading, measured_s=values.measured_s(self.source, message))
+            self.problem = None
         except ValueError as error:
             self.problem = str(error)
             if self.logged and now_s - self.complained_s >= COMPLAIN_EVERY_S:
                 self.complained_s = now_s
-                log.warning("%s from %s is unknown: %s", self.signal, self.topic, error)
-            return reading
+                log.warning("%s", self.warning)
+        return reading
 
-    def _filled(self, unknown: Reading, message: object) -> Reading:
+    @property
+    def warning(self) -> str | None:
+        return self.problem and f"A message for {self.signal} on {self.topic} is malformed: {self.problem}."
+
+    def _value(self, message: object) -> Value:
         match self.source:
             case SpeedSource() as source:
-                measured_s = values.measured_s(source, message)
-                return replace(unknown, value=values.speed_mps(source, message), measured_s=measured_s)
+                return values.speed_mps(source, message)
             case PositionSource() as source:
-                return replace(unknown, value=values.location(source, message))
+                return values.location(source, message)
             case source:
-                return replace(unknown, value=values.flag(source, message))
+                return values.flag(source, message)
 
     def _door_name(self, source: EachDoorSource, topic: str, message: object) -> str:
         if source.name_field:
@@ -96,8 +110,8 @@ class SignalParser:
         sources: dict[Signal, Source | None] = {
             "any_door": settings.any_door or preset.any_door,
             "each_door": settings.each_door or preset.each_door,
+            "position": settings.position or preset.position,  # First, so that the speed is checked by it.
             "speed": settings.speed or preset.speed,
-            "position": settings.position or preset.position,
             "in_service": settings.in_service,
         }
         prefix = f"{settings.topic_prefix.rstrip('/')}/" if settings.topic_prefix else ""
@@ -111,8 +125,14 @@ class SignalParser:
 
     @property
     def problems(self) -> dict[Signal, str]:
-        """What was wrong with each signal's last malformed message."""
+        """What was wrong with each signal's last message."""
         return {feed.signal: feed.problem for feed in self._feeds if feed.problem}
+
+    def warnings(self) -> list[str]:
+        warnings = [feed.warning for feed in self._feeds if feed.warning]
+        if self.trip and self.trip.problem:
+            warnings.append(f"The trip on {self.trip.topic} is unknown: {self.trip.problem}.")
+        return warnings
 
     def topic_of(self, signal: Signal) -> str:
         return next(feed.topic for feed in self._feeds if feed.signal == signal)
@@ -133,7 +153,7 @@ class _Line(BaseModel):
     time_s: float
     doors_open: bool | None = None
     door: str | None = None
-    speed_mps: float | None = Field(default=None, ge=0, le=values.FASTEST_MPS)
+    speed_mps: float | None = Field(default=None, ge=0, le=FASTEST_MPS)
     location: Location | None = None
     in_service: bool | None = None
     topic: str | None = None
@@ -153,8 +173,8 @@ class _Line(BaseModel):
     def readings(self, parser: SignalParser) -> list[Reading]:
         signals: dict[str, Signal] = {
             "doors_open": "each_door" if self.door else "any_door",
-            "speed_mps": "speed",
             "location": "position",
+            "speed_mps": "speed",
             "in_service": "in_service",
         }
         readings = [
@@ -166,6 +186,26 @@ class _Line(BaseModel):
             payload = self.payload if isinstance(self.payload, str) else json.dumps(self.payload)
             readings += parser.parse(self.topic, payload.encode(errors="replace"), self.retained, self.time_s)
         return readings
+
+
+def read_signal_files(
+    paths: Sequence[Path], settings: SignalSettings, start: datetime | None
+) -> list[Reading]:
+    """The readings in GPX and JSON Lines files, in order of time. What the logic will pass over is logged."""
+    readings = [
+        replace(reading, sender=reading.sender or str(path))
+        if reading.signal in ("speed", "position")
+        else reading
+        for path in paths
+        for reading in (read_gpx(path, start) if is_gpx(path) else read_signal_file(path, settings))
+    ]
+    readings.sort(key=lambda reading: reading.time_s)
+    state = SignalState()
+    for reading in readings:
+        state.update(reading)
+    for warning in state.warnings():
+        log.warning("%s", warning)
+    return readings
 
 
 def read_signal_file(path: Path, settings: SignalSettings) -> list[Reading]:

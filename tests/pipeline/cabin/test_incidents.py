@@ -84,7 +84,7 @@ def test_a_return_is_the_same_incident_within_the_hold_off_and_a_new_one_after_i
 
 
 def test_a_fall_says_who_where_and_how_fast_the_vehicle_went():
-    trip = ride(6, falls_at(4), stays(SITS, 0.15), actions=speeds(13, 13, 8.6, 8.6, 8.6))
+    trip = ride(6, falls_at(4), stays(SITS, 0.15), actions=speeds(13, 8.6, 8.6, 8.6, 8.6))
     braking, fall = trip.events("incident")
 
     assert braking.summary == "The vehicle braked by 4.4 m/s² with 1 passenger standing, at 31 km/h."
@@ -94,7 +94,7 @@ def test_a_fall_says_who_where_and_how_fast_the_vehicle_went():
     )
     assert (fall.severity, fall.camera, fall.counts.sitting) == ("critical", "cabin", 1)
     assert fall.box[0] < 0.5 < fall.box[2]
-    assert [speed for _, speed in fall.recent_speeds] == [13, 13, 8.6, 8.6]
+    assert [speed for _, speed in fall.recent_speeds] == [13, 8.6, 8.6, 8.6]
 
 
 @pytest.mark.parametrize(

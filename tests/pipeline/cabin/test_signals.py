@@ -71,9 +71,12 @@ def test_braking_is_the_same_at_any_rate(rate_hz):
 
 
 def test_braking_goes_by_the_time_of_measurement_when_messages_are_late():
-    signals = state(Reading(1.2, "speed", 10.0, measured_s=500), Reading(2, "speed", 6.0, measured_s=502))
+    signals = state(
+        Reading(1.2, "speed", 10.0, measured_s=500),
+        *(Reading(t, "speed", 6.0, measured_s=500 + t) for t in (2, 3)),
+    )
 
-    assert signals.braking_mps2(2) == pytest.approx(2)
+    assert signals.braking_mps2(3) == pytest.approx(2)
 
 
 def test_a_receiver_that_resends_its_last_fix_goes_stale():

@@ -39,6 +39,20 @@ def test_speed_comes_from_the_positions_from_the_first_frame_on(read, encoding):
     assert readings[0].value.lon == 10
 
 
+@pytest.mark.parametrize("off_m", [-10, 25, 5000])
+@pytest.mark.parametrize("odd", range(8))
+def test_one_false_position_changes_no_speed(read, odd, off_m):
+    readings = read(*(point(time_s, 10 * time_s + off_m * (time_s == odd)) for time_s in range(8)))
+
+    assert {round(speed) for speed in speeds(readings).values()} == {10}
+
+
+def test_a_first_point_with_a_false_date_does_not_start_the_track(read):
+    assert speeds(read(point(-(10**8)), point(50), point(51, 5), start=None)) == pytest.approx(
+        {0: 5, 1: 5}, 0.01
+    )
+
+
 def test_a_logged_speed_is_preferred(read):
     logged = "<extensions><x:TrackPointExtension><x:speed>4.5</x:speed></x:TrackPointExtension></extensions>"
 

@@ -1,15 +1,20 @@
 """gpsd and the FMS."""
 
 import contextlib
+import json
+import os
 import threading
+from typing import get_args
+from unittest.mock import Mock
 
 import can
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
 from pipeline.cabin.signals import SignalState
-from pipeline.config.signals import FmsSettings, SignalSettings
+from pipeline.config.signals import FmsInterface, FmsSettings, SignalSettings
 from pipeline.sources import fms, gpsd, signal_feeds
 from pipeline.sources.signals import SignalParser
 from tests.support.fms import DC1, DC2, fms_sending, frame, speed_frame
@@ -122,9 +127,54 @@ def test_a_virtual_bus_gives_doors_and_speed_and_its_silence_is_said(monkeypatch
     assert not values(readings, "speed")
 
 
-def test_an_unknown_adapter_is_named():
-    with following(fms={"interface": "no-such"}) as (feed, _):
-        assert "no-such" in wait_for(lambda: feed.error)
+def test_an_adapter_that_cannot_be_set_to_listen_only_is_refused():
+    assert set(get_args(FmsInterface)) == set(fms.LISTEN_ONLY)
+    with pytest.raises(ValidationError, match="'socketcan', 'slcan'"):
+        FmsSettings(interface="gs_usb")
+
+
+@pytest.mark.parametrize(
+    ("interface", "opening"),
+    [("slcan", b"C\rS5\r\rL\rL\r"), ("seeedstudio", bytes.fromhex("aa55120502" + "00" * 8 + "02"))],
+)
+def test_a_serial_adapter_is_opened_in_its_listen_only_mode(interface, opening):
+    adapter, port = os.openpty()
+    with following(fms={"interface": interface, "channel": os.ttyname(port)}):
+        commands = b""
+        while len(commands) < len(opening):
+            commands += os.read(adapter, 100)
+    os.close(adapter)
+    os.close(port)
+    assert commands.startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("link", "is_opened"),
+    [
+        ({"info_kind": "can", "info_data": {"ctrlmode": ["LISTEN-ONLY"]}}, True),
+        ({"info_kind": "vcan"}, True),
+        ({"info_kind": "can", "info_data": {"ctrlmode_supported": ["LISTEN-ONLY"]}}, False),
+        ({}, False),
+    ],
+)
+def test_a_socketcan_link_is_opened_only_if_it_is_listen_only(tmp_path, monkeypatch, link, is_opened):
+    (tmp_path / "ip").write_text(f"#!/bin/sh\necho '{json.dumps([{'linkinfo': link}])}'")
+    (tmp_path / "ip").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(can, "Bus", Mock(side_effect=OSError("opened")))
+    with following(fms={}) as (feed, _):
+        assert ("opened" if is_opened else "not listen-only") in wait_for(lambda: feed.error)
+
+
+def test_a_second_receiver_without_a_fix_is_passed_over_and_named():
+    decoder, state = gpsd.GpsdDecoder(), SignalState()
+    fix = {"class": "TPV", "device": "/dev/ttyACM0", "mode": 3, "lat": 10, "lon": 20}
+    for time_s, speed in enumerate([12, 12, 7, 2]):
+        for report in (fix | {"speed": speed}, {"class": "TPV", "device": "/dev/ttyUSB1", "mode": 1}):
+            for reading in decoder.decode(json.dumps(report).encode(), time_s):
+                state.update(reading)
+    assert (state.braking_mps2(3), state.location(3).lat) == (5, 10)
+    assert "gpsd's device /dev/ttyUSB1 is passed over" in state.warnings()[0]
 
 
 def test_each_signal_has_one_source():

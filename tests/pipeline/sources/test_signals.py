@@ -10,7 +10,7 @@ from pipeline.config.signals import SignalSettings
 from pipeline.errors import InputError
 from pipeline.events.base import Location
 from pipeline.sources.signal_values import MAX_MESSAGE_BYTES
-from pipeline.sources.signals import MAX_MESSAGES_PER_S, SignalParser, read_signal_file
+from pipeline.sources.signals import MAX_MESSAGES_PER_S, SignalParser, read_signal_file, read_signal_files
 from tests.support.parts import shared
 
 RUTER = SignalSettings(preset="ruter-adt")
@@ -33,7 +33,7 @@ def ruter_example(name):
         (
             "sensors/location",
             "sensors/location/location-01",
-            [("speed", None, 15.3), ("position", None, Location(lat=59.251356, lon=11.581231))],
+            [("position", None, Location(lat=59.251356, lon=11.581231)), ("speed", None, 15.3)],
         ),
     ],
 )
@@ -100,6 +100,39 @@ def test_reads_values_as_gateways_send_them(signal, source, payload, value):
 )
 def test_a_malformed_value_is_unknown(signal, payload):
     assert [r.value for r in parse(SignalSettings(**{signal: {"topic": "t"}}), "t", payload)] == [None]
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2026-03-02T09:15:00+01:00",
+        "2026-03-02 08:15:00 UTC",
+        "1772439300",
+        *(1772439300 * 1000**n for n in range(4)),
+    ],
+)
+def test_the_time_of_measurement_is_a_date_or_a_unix_time_in_any_unit(time):
+    settings = SignalSettings(speed={"topic": "t", "field": "v", "time_field": "ts"})
+
+    assert parse(settings, "t", {"v": 3, "ts": time})[0].measured_s == 1772439300
+
+
+def test_a_speed_whose_time_cannot_be_read_is_kept_and_the_time_is_named():
+    parser = SignalParser(SignalSettings(speed={"topic": "t", "field": "v", "time_field": "ts"}))
+
+    [reading] = parser.parse("t", b'{"v": 3, "ts": 81500}', False, 0.0)
+
+    assert (reading.value, reading.measured_s) == (3, None)
+    assert "'81500' is neither" in parser.warnings()[0]
+
+
+def test_of_two_files_that_give_the_speed_one_is_named_as_passed_over(tmp_path, caplog):
+    for name in ("wheels", "phone"):
+        (tmp_path / name).write_text('{"time_s": 0, "speed_mps": 9}')
+
+    read_signal_files([tmp_path / "wheels", tmp_path / "phone"], RUTER, None)
+
+    assert f"The speed from {tmp_path / 'phone'} is passed over" in caplog.text
 
 
 def test_the_topic_can_name_the_door():
