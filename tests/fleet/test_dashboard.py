@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fleet.store.database import POSTGRESQL_TIMEOUTS
-from tests.support.browser import tab
+from tests.support.browser import point_at, tab
 from tests.support.depot import TOKEN, Computer, incident_id, publish, service
 from tests.support.parts import wait_for
 
@@ -62,7 +62,7 @@ def test_vehicles_are_paged_and_searched_and_a_silent_one_never_looks_empty(brow
         *[Computer(f"bus-{number:02}").occupancy(number, 4, capacity=CAPACITY) for number in range(1, 30)],
     )
     with tab(browser, str(api.base_url)) as page:
-        rows = page.locator("#vehicles tr")
+        rows = page.locator("#vehicles tbody tr")
         expect(rows.first.locator("td")).to_have_text(
             ["city / bus-00", "No data · last 22 on board", "\u2013 / 32", "\u2013 / 48", "Offline", "10 min"]
         )
@@ -84,15 +84,17 @@ def test_a_vehicles_day_shows_load_stops_incidents_and_gaps(browser, api, subscr
     bus.seq += 2
     publish(subscriber, *events, bus.door(0, 0, quality="none", **at[10]), bus.occupancy(9, **at[11]))
     wait_for(lambda: len(api.get("/api/doors").json()) == 2)
-    with tab(browser, str(api.base_url), timezone_id="UTC") as page:
+    with tab(browser, str(api.base_url), timezone_id="Etc/GMT-13") as page:  # The day ends at 11:00 UTC.
         page.locator("#vehicles a").click()
         expect(page.locator("#equipment")).to_contain_text("missing 5\u20136")
         expect(page.locator("#vehicle-now")).to_contain_text("Who is on board now is not known")
         page.get_by_label("Day", exact=True).fill("2026-01-05")
-        expect(page.locator("#chart .stop")).to_have_count(2)
+        expect(page.locator("#chart i.stop")).to_have_count(2)
         expect(page.locator("#chart .stop.doubtful")).to_have_count(1)
         expect(page.locator("#chart .mark.critical")).to_have_count(1)
-        assert page.locator("#chart .area.sitting").get_attribute("d").count("M") == 2
+        for minute, reading in ((0, "5 sitting"), (6, "no data"), (11, "9 sitting")):
+            point_at(page.locator("#chart"), (minute + 0.5) / 60)
+            expect(page.locator("#chart output")).to_contain_text(reading)
         expect(page.locator("#day-incidents")).to_contain_text("Fall")
         page.reload()
         expect(page.locator("#day-incidents")).to_contain_text("Fall")
@@ -137,7 +139,7 @@ def test_a_click_acknowledges_only_what_it_was_aimed_at_and_can_be_undone(browse
 
         # A click at the very moment that a third fall takes the first one's place.
         page.evaluate("""() => new MutationObserver((_, observer) => {
-            const buttons = document.querySelectorAll("[data-acknowledge]");
+            const buttons = document.querySelectorAll(".acknowledge");
             if (buttons.length < 3) return;
             observer.disconnect();
             buttons.forEach((button) => button.click());
@@ -164,7 +166,7 @@ def test_a_fall_is_seen_and_heard_on_a_scrolled_and_muted_phone(browser, api, su
         page.get_by_text("Interrupted: may still hold").tap()
         page.get_by_role("button", name="Mute for 5 minutes").tap()
         expect(page.locator("#sound")).to_have_text("Muted. Turn sound on")
-        expect(page.locator("#vehicles tr").last).to_contain_text("No data")
+        expect(page.locator("#vehicles tbody tr").last).to_contain_text("No data")
         assert "%" not in page.locator("#vehicles").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") == 320
         page.evaluate("scrollTo(0, 1e6), tones = 0")
@@ -215,7 +217,7 @@ def test_a_new_dispatcher_follows_a_link_and_handles_the_case(browser, address, 
         chief.get_by_label("Name").fill("Desk-2")
         chief.get_by_label("Role").select_option("dispatcher")
         chief.get_by_label("Password", exact=True).fill(password)
-        chief.get_by_role("button", name="Save user").click()
+        chief.get_by_role("button", name="Add user").click()
         expect(chief.locator("#users")).to_contain_text("desk-2")
 
         with tab(browser, f"{api.base_url}/incidents/{incident_id(1)}") as page:
@@ -223,11 +225,12 @@ def test_a_new_dispatcher_follows_a_link_and_handles_the_case(browser, address, 
             page.get_by_label("Password").fill(password)
             page.get_by_role("button", name="Sign in").click()
             expect(page.locator("#case-head")).to_contain_text("A passenger fell")
-            expect(page.locator("#case .quote b")).to_have_text(["cabin camera", "road camera"])
+            expect(page.locator("#case-view .quote b")).to_have_text(["cabin camera", "road camera"])
             page.get_by_role("button", name="Take it").click()
             page.get_by_label("Note").fill(MARKUP)
             page.get_by_role("button", name="Add note").dblclick()
             page.locator("#outcome").select_option("False alarm")
+            page.get_by_role("button", name="Save").click()
             expect(page.get_by_text("No open incidents")).to_be_visible()
             expect(page.locator("#notes .written")).to_have_text([MARKUP])
             with page.expect_download() as download:
@@ -242,9 +245,9 @@ def test_a_new_dispatcher_follows_a_link_and_handles_the_case(browser, address, 
         expect(chief.locator("#audit")).to_contain_text("Set outcome: false_alarm")
         chief.get_by_role("link", name="History").click()
         expect(chief.locator("#history-cases")).to_contain_text("False alarm · desk-2")
-        expect(chief.locator("#tally")).to_contain_text("1 of 1")
-        chief.locator("#history select[name=outcome]").select_option("None yet")
-        expect(chief.locator("#history-cases")).to_have_text("No case matches.")
+        expect(chief.locator("#tally tbody tr").first.locator("td")).to_have_text(["All", "", "1", "1", "1"])
+        chief.locator("#history-view select[name=outcome]").select_option("None yet")
+        expect(chief.locator("#history-cases")).to_contain_text("No case matches.")
 
 
 def test_a_blind_bus_sounds_and_a_fall_of_unknown_date_does_not_pass_for_new(browser, api, subscriber):

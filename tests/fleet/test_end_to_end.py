@@ -55,7 +55,7 @@ def test_a_fall_is_seen_on_the_dashboard_and_its_clips_outlast_a_dead_zone(
             # On a busy computer the drop itself can be missed, and then `person_down` is the alert.
             case_id = wait_for(lambda: api.get("/page/summary").json()["alarm"], 180)["case_id"]
             assert not api.get(f"/api/cases/{case_id}").json()["time_uncertain"]  # Also with no NTP here.
-            card = page.locator(f"[data-key='{case_id}']")
+            card = page.locator(f"[data-case='{case_id}']")
             expect(card.locator("img")).to_have_js_property("naturalWidth", 640)
             card.get_by_role("link", name="Open case").click()
             page.get_by_role("button", name="Fresh still").click()

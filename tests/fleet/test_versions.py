@@ -38,8 +38,8 @@ def test_each_vehicle_is_compared_with_most_of_its_fleet(depot):
 def test_the_dashboard_groups_them_and_marks_what_differs(browser, api, subscriber):
     publish(subscriber, *a_fleet())
     with tab(browser, str(api.base_url)) as page:
-        expect(page.locator("#vehicles tr")).to_have_count(4)
+        expect(page.locator("#vehicles tbody tr")).to_have_count(4)
         page.get_by_role("link", name="Versions").click()
-        expect(page.locator("#combinations tr").first).to_contain_text("city / bus-1, city / bus-3")
-        expect(page.locator("#combinations .badge")).to_have_text(["0.1.0", "<b>SmolVLM2</b>", "f00d"])
-        expect(page.locator("#versions-note")).to_contain_text("2 of 4 vehicles")
+        expect(page.locator("#versions-view tbody tr").first).to_contain_text("city / bus-1, city / bus-3")
+        expect(page.locator("#versions-view .badge")).to_have_text(["0.1.0", "<b>SmolVLM2</b>", "f00d"])
+        expect(page.locator("#versions-view")).to_contain_text("2 of 4 vehicles")

@@ -31,3 +31,9 @@ def tab(browser, url, **options):
         page.goto(url)
         yield page
     assert problems == []
+
+
+def point_at(chart, share):
+    """Moves the pointer to a share of the width of a chart's plot."""
+    plot = chart.locator(".u-over")
+    plot.hover(position={"x": share * plot.bounding_box()["width"], "y": 40})

@@ -1,75 +1,70 @@
-// Acknowledging exactly what was aimed at, and taking it back.
+// Acknowledging or dismissing exactly what was aimed at, and taking it back.
 
-import { $, el } from "/look/dom.js";
-import { send, session } from "./depot.js";
-import { complain } from "./forms.js";
+import { minute } from "/look/format.js";
+import { html, oneClick, toast, useLayoutEffect, useListener, useRef } from "/look/ui.js";
+import { complain, send, session } from "./depot.js";
 import { title } from "./parts.js";
 
 const SETTLE_MS = 800; // Longer than a double click, and than it takes to stop a hand that is on its way.
 const UNDO_MS = 15_000;
 
-const readyAtMs = new WeakMap();
-const busy = new Set();
-const buttons = () => [...document.querySelectorAll("[data-acknowledge]")];
+const idsOf = (incidents) => incidents.map((incident) => incident.incident_id);
 
-/** What to send for a case: the incidents that wait on the screen, and none that comes after. */
-export function aimAt(item) {
-  const waiting = item.incidents.filter((incident) => !incident.acknowledged);
-  return waiting.length ? { id: item.case_id, incidents: waiting.map((incident) => incident.incident_id) } : null;
+export const shownIds = (item) => idsOf(item.incidents);
+
+export const waitingIds = (item) => idsOf(item.incidents.filter((incident) => !incident.acknowledged));
+
+/** Takes no click for a moment after it has appeared, moved or been given another `aim`, nor while it is at work. */
+function SteadyButton({ aim, act, undo, done, children, ...rest }) {
+  const [button, state] = [useRef(), useRef({}).current];
+  const placeNow = () => {
+    const { x, y } = button.current.getBoundingClientRect();
+    return `${Math.round(x)} ${Math.round(y)} ${aim}`;
+  };
+  // Set on the node itself, because the next render could come after a click.
+  const update = (change) => {
+    Object.assign(state, change);
+    if (button.current) button.current.disabled = Boolean(state.settling || state.busy);
+  };
+  useListener("scroll", () => update({ place: placeNow() }));
+  useLayoutEffect(() => {
+    if (state.place === placeNow()) return;
+    clearTimeout(state.settling);
+    update({ place: placeNow(), settling: setTimeout(update, SETTLE_MS, { settling: null }) });
+  });
+  const takeBack = () => {
+    toast(null);
+    undo().catch(complain);
+  };
+  const click = async () => {
+    update({ busy: true });
+    await act().then(() => toast(html`${done}<button onClick=${oneClick(takeBack)}>Undo</button>`, "good", UNDO_MS), complain);
+    update({ busy: false });
+  };
+  return html`<button ref=${button} onClick=${oneClick(click)} ...${rest}>${children}</button>`;
 }
 
-export const acknowledgeButton = (aims, name, label = "Acknowledge") =>
-  session.may("dispatcher") && el("button", { class: "push", "data-acknowledge": JSON.stringify(aims), "data-name": name }, label);
+async function sendEach(action, items) {
+  for (const item of items) await send("POST", `/api/cases/${item.case_id}/${action}`, { incident_ids: waitingIds(item) });
+}
 
-/** The button, or who has pressed it and a way back. */
+/** Acknowledges the incidents of these cases that wait on the screen, and none that comes after. */
+export const acknowledgeButton = (items, name, label = "Acknowledge") => session.may("dispatcher") && html`
+  <${SteadyButton} class="push acknowledge" aim=${items.map(waitingIds)} done="Acknowledged: ${name}"
+    act=${() => sendEach("acknowledge", items)} undo=${() => sendEach("unacknowledge", items)}>${label}<//>`;
+
+/** The button, or who has pressed it. */
 export function acknowledgement(item) {
-  const aim = aimAt(item);
-  if (aim) return acknowledgeButton([aim], `${title(item)} on ${item.vehicle}`);
+  if (waitingIds(item).length) return acknowledgeButton([item], `${title(item)} on ${item.vehicle}`);
   const { acknowledged, acknowledged_by: by } = item.incidents.at(-1);
-  const when = new Date(acknowledged).toLocaleTimeString([], { timeStyle: "short" });
-  return el("span", { class: "push muted small" }, `Acknowledged ${when}${by && !by.startsWith("(") ? ` by ${by}` : ""}`);
+  return html`<span class="push muted small">Acknowledged ${minute(acknowledged)}${by && !by.startsWith("(") && ` by ${by}`}</span>`;
 }
 
-/** Redraws. A button that this brings, moves or gives another meaning takes no click for a moment. */
-export function steadily(redraw) {
-  const placeOf = (button) => {
-    const { x, y } = button.getBoundingClientRect();
-    return `${Math.round(x)} ${Math.round(y)} ${button.dataset.acknowledge}`;
-  };
-  const before = new Map(buttons().map((button) => [button, placeOf(button)]));
-  redraw();
-  const unsettled = buttons().filter((button) => before.get(button) !== placeOf(button));
-  for (const button of unsettled) readyAtMs.set(button, performance.now() + SETTLE_MS);
-  if (unsettled.length) setTimeout(enable, SETTLE_MS + 20);
-  enable();
+export function falseAlarmButton(item) {
+  const change = (from, to) =>
+    send("PATCH", `/api/cases/${item.case_id}`, { outcome: to, expected: { outcome: from }, incident_ids: shownIds(item) });
+  const undo = () => change("false_alarm", null).then(() => waitingIds(item).length && sendEach("unacknowledge", [item]));
+  return session.may("dispatcher") && !item.outcome && html`
+    <${SteadyButton} aim=${shownIds(item)} done="False alarm: ${title(item)} on ${item.vehicle}"
+      act=${() => change(null, "false_alarm")} undo=${undo}>False alarm<//>`;
 }
-
-function enable() {
-  for (const button of buttons()) button.disabled = performance.now() < readyAtMs.get(button) || busy.has(button.dataset.acknowledge);
-}
-
-async function sendEach(action, aims) {
-  for (const { id, incidents } of aims) await send("POST", `/api/cases/${id}/${action}`, { incident_ids: incidents });
-}
-
-function offerUndo(name, aims) {
-  const undo = () => {
-    note.remove();
-    sendEach("unacknowledge", aims).catch(complain);
-  };
-  // The second click of a double click may land where this appears.
-  const button = el("button", { onclick: ({ detail }) => detail < 2 && undo() }, "Undo");
-  const note = el("div", { class: "toast banner good row", role: "status" }, `Acknowledged: ${name}`, button);
-  $(".toast")?.remove();
-  document.body.append(note);
-  setTimeout(() => note.remove(), UNDO_MS);
-}
-
-addEventListener("click", async ({ target, detail }) => {
-  const { acknowledge: aimed, name } = target.dataset ?? {};
-  if (!aimed || detail > 1) return;
-  busy.add(aimed);
-  enable();
-  await sendEach("acknowledge", JSON.parse(aimed)).then(() => offerUndo(name, JSON.parse(aimed)), complain);
-  busy.delete(aimed);
-});

@@ -1,77 +1,64 @@
 // The open cases, beside or above every view.
 
-import { $, badge, duration, el } from "/look/dom.js";
-import { acknowledgeButton, acknowledgement, aimAt, steadily } from "./acknowledge.js";
-import { get, latestOnly } from "./depot.js";
-import { captions, caseAddress, ending, nameLink, number, place, plural, scene, still, title, toneOf } from "./parts.js";
-import { patch } from "./patch.js";
-import { showFigures } from "./roster.js";
-import { showLost, showSummary } from "./status.js";
+import { clock, count, duration, plural } from "/look/format.js";
+import { badge, html } from "/look/ui.js";
+import { acknowledgeButton, acknowledgement, falseAlarmButton, waitingIds } from "./acknowledge.js";
+import { caption, caseAddress, ending, isDepots, nameLink, place, scene, still, title, toneOf } from "./parts.js";
 
-const FIRST_SHOWN = 6;
+export const FIRST_SHOWN = 6;
 const MOST_SHOWN = 200;
 const MANY_SILENCES = 3; // From here on the cause is likely one, the network, and they can be dismissed together.
 
-let limit = FIRST_SHOWN;
-
-export const refreshBoard = latestOnly(
-  () => Promise.all([get("/page/summary"), get("/api/cases", { open: true, limit })]),
-  ([{ body: summary }, { body: cases }]) =>
-    steadily(() => {
-      showSummary(summary);
-      showFigures(summary);
-      showCases(cases, summary);
-    }),
-  (error) => steadily(() => showLost(error)),
-);
-
-function showCases(cases, summary) {
-  const silences = cases.filter((item) => item.kind === "silent").map(aimAt).filter(Boolean);
-  patch(
-    $("#incidents-head"),
-    el("h2", {}, "Open incidents"),
-    summary.open_cases > 0 && badge(number(summary.open_cases), summary.waiting_alerts ? "critical" : ""),
-    silences.length >= MANY_SILENCES &&
-      acknowledgeButton(silences, plural(silences.length, "silent vehicle"), `Acknowledge ${silences.length} silent`),
-  );
-  const calm = el("p", { class: "card empty calm" }, "No open incidents.");
-  patch($("#incidents"), cases.length ? cases.map((item) => card(item, summary.now_s)) : calm);
-  const hidden = summary.open_cases - cases.length;
-  $("#more-incidents").hidden = limit === FIRST_SHOWN && hidden <= 0;
-  $("#more-incidents").textContent = limit === FIRST_SHOWN ? `Show ${number(hidden)} more` : "Show fewer";
+export function Board({ summary, cases, limit, setLimit }) {
+  if (!cases) return html`<section class="incidents" />`;
+  const silences = cases.filter((item) => item.kind === "silent" && waitingIds(item).length);
+  const [unshown, isShort] = [summary.open_cases - cases.length, limit === FIRST_SHOWN];
+  return html`
+    <section class="stack incidents" aria-label="Open incidents">
+      <header class="row">
+        <h2>Open incidents</h2>
+        ${summary.open_cases > 0 && badge(count(summary.open_cases), summary.waiting_alerts ? "critical" : "")}
+        ${silences.length >= MANY_SILENCES &&
+          acknowledgeButton(silences, plural(silences.length, "silent vehicle"), `Acknowledge ${silences.length} silent`)}
+      </header>
+      <div class="cards">
+        ${cases.length ? cases.map((item) => card(item, summary.now_s)) : html`<p class="card empty calm">No open incidents.</p>`}
+      </div>
+      <button hidden=${isShort && unshown <= 0} onClick=${() => setLimit(isShort ? MOST_SHOWN : FIRST_SHOWN)}>
+        ${isShort ? `Show ${count(unshown)} more` : "Show fewer"}
+      </button>
+    </section>`;
 }
 
+/** The buttons come before the picture, so that they are on a phone's first screen and a new picture does not move them. */
 function card(item, nowS) {
-  const { incidents } = item;
-  const leading = incidents.find((incident) => incident.kind === item.kind);
-  const goesOn = incidents.some((incident) => incident.severity === "critical" && !incident.ended);
+  const { incidents, time_uncertain: uncertain } = item;
+  const leading = incidents.find((incident) => incident.kind === item.kind) ?? incidents[0];
   const ago = (time) => `${duration(Math.max(0, nowS - Date.parse(time) / 1000))} ago`;
   const picture = item.media.findLast((file) => file.kind === "still" && file.complete && [file.camera, null].includes(leading.camera));
-  const part = (incident) => el("li", { class: "row" }, title(incident), ending(incident));
-  return el(
-    "article",
-    { class: `card incident ${toneOf(item)} ${aimAt(item) ? "" : "seen"} ${goesOn ? "going-on" : ""}`, "data-key": item.case_id },
-    el(
-      "header",
-      {},
-      el("h3", {}, el("a", { href: caseAddress(item) }, title(item))),
-      leading.late && !item.time_uncertain && badge("Arrived late", "warning"),
-      incidents.length === 1 && (leading.ended || leading.acknowledged) && ending(leading),
-      item.time_uncertain
-        ? el("span", { class: "push old small" }, `Time uncertain. Arrived ${ago(leading.received)}`)
-        : el("time", { class: "push muted small", title: new Date(item.time).toLocaleString() }, ago(item.time)),
-    ),
-    item.summary && el("p", { class: "summary" }, item.summary),
-    el("p", { class: "row" }, nameLink(item), leading.camera && el("span", { class: "muted small" }, `${leading.camera} camera`), item.owner && badge(item.owner, "info")),
-    el("p", { class: "small" }, ["silent", "blind"].includes(item.kind) && "Last report: ", scene(leading), " · ", place(item.location)),
-    incidents.length > 1 && el("ul", { class: "parts small" }, incidents.map(part)),
-    picture && still(picture),
-    captions(incidents),
-    el("footer", { class: "row" }, el("a", { class: "button", href: caseAddress(item) }, "Open case"), acknowledgement(item)),
-  );
+  const captions = new Map(incidents.flatMap((incident) => incident.captions).map((each) => [`${each.camera} ${each.text}`, each]));
+  return html`
+    <article class="card incident ${toneOf(item)} ${waitingIds(item).length ? "waiting" : ""}"
+      key=${item.case_id} data-case=${item.case_id} data-state=${item.state}>
+      <header>
+        <h3><a href=${caseAddress(item)}>${title(item)}</a></h3>
+        ${leading.late && !uncertain && badge("Arrived late", "warning")}
+        ${incidents.length === 1 && ending(leading)}
+        ${uncertain
+          ? html`<span class="push old small">Time uncertain. Arrived ${ago(leading.received)}</span>`
+          : html`<time class="push muted small" title=${clock(item.time)}>${ago(item.time)}</time>`}
+      </header>
+      ${item.summary && html`<p class="summary">${item.summary}</p>`}
+      <p class="row">
+        ${nameLink(item)}${leading.camera && html`<span class="muted small">${leading.camera} camera</span>`}
+        ${item.owner && badge(item.owner, "info")}
+      </p>
+      <div class="row">
+        <a class="button" href=${caseAddress(item)}>Open case</a>${!isDepots(item) && falseAlarmButton(item)}${acknowledgement(item)}
+      </div>
+      <p class="small">${isDepots(item) && "Last report: "}${scene(leading)} · ${place(item.location)}</p>
+      ${incidents.length > 1 && incidents.map((incident) => html`<p class="row small part">${title(incident)}${ending(incident)}</p>`)}
+      ${picture && still(picture)}
+      ${[...captions.values()].map(caption)}
+    </article>`;
 }
-
-$("#more-incidents").addEventListener("click", () => {
-  limit = limit === FIRST_SHOWN ? MOST_SHOWN : FIRST_SHOWN;
-  refreshBoard();
-});

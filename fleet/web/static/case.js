@@ -1,134 +1,73 @@
 // One case: what happened, its pictures, and what was done about it.
 
-import { $, badge, clock, el, fill, toast } from "/look/dom.js";
-import { acknowledgement, steadily } from "./acknowledge.js";
-import { get, latestOnly, send, session } from "./depot.js";
-import { complain } from "./forms.js";
-import { OUTCOMES, captions, ending, failure, loading, nameLink, options, place, scene, title, toneOf, when } from "./parts.js";
-import { patch } from "./patch.js";
+import { Card, badge, empty, html, oneClick } from "/look/ui.js";
+import { acknowledgement, falseAlarmButton, shownIds, waitingIds } from "./acknowledge.js";
+import { Chart } from "./chart.js";
+import { complain, get, send, session, usePoll } from "./depot.js";
+import { Handling, Notes } from "./handling.js";
+import { caption, ending, list, loaded, nameLink, place, scene, title, toneOf, when } from "./parts.js";
 import { pictures } from "./pictures.js";
-import { speedChart } from "./speed.js";
 
-const drafts = new Map(); // Notes that are not sent yet, by case. An alert may call the writer away.
-const noteField = $("#note textarea");
+const MARGIN_S = 60;
 
-let path = null;
-let saving = 0;
-let ownerIsTyped = false;
-
-fill($("#outcome"), options({ "": "None yet", ...OUTCOMES }));
-
-export function open({ id }) {
-  path = `/api/cases/${encodeURIComponent(id)}`;
-  refresh.forget();
-  ownerIsTyped = false;
-  noteField.value = drafts.get(path)?.text ?? "";
-  showOnly(loading());
+export function Case({ parameters: { id } }) {
+  const path = `/api/cases/${encodeURIComponent(id)}`;
+  const answer = usePoll(() => get(path), path);
+  const item = answer.data;
+  if (!item || answer.error?.status === 404) return loaded(answer); // After any other error, what is being typed stays.
+  if (!session.user) return loaded({});
+  const post = (action, body) => send("POST", `${path}/${action}`, body).catch(complain);
+  const markUnseen = () => post("unacknowledge", { incident_ids: shownIds(item) });
+  return html`
+    <section id="case-head" class="card lines">
+      <div class="row ${toneOf(item)}"><h2>${title(item)}</h2>${nameLink(item)}${item.held && badge("On hold", "info")}${when(item)}</div>
+      <p class="row">${item.summary && html`<span class="summary">${item.summary}</span>`}${place(item.location)}</p>
+      <div class="row">
+        ${session.may("dispatcher") && html`
+          <a class="button" href="${path}/export" download="">Export</a>
+          ${falseAlarmButton(item)}
+          <button hidden=${waitingIds(item).length > 0} onClick=${oneClick(markUnseen)}>Mark as unseen</button>`}
+        ${acknowledgement(item)}
+      </div>
+    </section>
+    <div class="case">
+      <${Handling} item=${item} path=${path} />
+      <div class="stack">
+        ${pictures(item, (kind) => post("requests", { kind }))}
+        <${Card} title="What happened">${list(item.incidents, incidentLine)}<//>
+      </div>
+      <div class="stack">
+        <${Notes} notes=${item.notes} path=${path} />
+        <${Card} title="Speed, in km/h">${item.speeds.length ? speedChart(item) : empty("The vehicle reported no speed.")}<//>
+      </div>
+    </div>`;
 }
-
-function showOnly(message) {
-  patch($("#case-head"), message);
-  patch($("#case-pictures"));
-  $("#case-body").hidden = true;
-}
-
-export const refresh = latestOnly(
-  () => get(path),
-  ({ body: item }) => session.user && steadily(() => show(item)),
-  (error) => ($("#case-body").hidden || error.status === 404) && showOnly(failure(error)),
-);
-
-function show(item) {
-  const mayHandle = session.may("dispatcher");
-  const isSeen = item.incidents.every((incident) => incident.acknowledged);
-  $("#case-body").hidden = false;
-  patch(
-    $("#case-head"),
-    el("div", { class: `row ${toneOf(item)}` }, el("h2", {}, title(item)), nameLink(item), item.held && badge("On hold", "info"), acknowledgement(item)),
-    item.summary && el("p", { class: "summary" }, item.summary),
-    el(
-      "div",
-      { class: "row" },
-      el("span", { class: "small" }, when(item), " · ", place(item.location)),
-      el("span", { class: "push" }),
-      mayHandle && isSeen && el("button", { "data-post": "unacknowledge" }, "Mark as unseen"),
-      mayHandle && el("a", { class: "button", href: `${path}/export`, download: true }, "Export"),
-    ),
-  );
-  patch($("#case-pictures"), pictures(item));
-  patch($("#case-incidents"), el("header", {}, el("h2", {}, "What happened")), el("ul", { class: "list" }, item.incidents.map(incidentLine)));
-  patch($("#case-speed"), el("header", {}, el("h2", {}, "Speed")), speedChart(item, $("#case-speed").clientWidth));
-  patch($("#notes"), item.notes.map(noteLine));
-  $("#note").hidden = !mayHandle;
-  $("#handling").disabled = !mayHandle;
-  $("#take").hidden = session.user.name.startsWith("(") || item.owner === session.user.name;
-  $("#held").disabled = item.held && !session.may("administrator");
-  if (saving) return;
-  if (!ownerIsTyped) setValue($("#owner"), item.owner ?? "");
-  setValue($("#outcome"), item.outcome ?? "");
-  $("#held").checked = item.held;
-}
-
-const setValue = (field, value) => field.value !== value && (field.value = value);
 
 function incidentLine(incident) {
   const near = ({ camera, ...found }) => {
-    const counted = Object.entries(found).filter(([, amount]) => amount != null);
-    return el("p", { class: "small" }, `Near the ${camera} camera: ${counted.map(([name, amount]) => `${name} ${amount}`).join(", ")}`);
+    const counted = Object.entries(found).flatMap(([name, amount]) => (amount == null ? [] : `${name} ${amount}`));
+    return html`<p class="small">Near the ${camera} camera: ${counted.join(", ")}</p>`;
   };
-  return el(
-    "li",
-    { class: "lines" },
-    el("div", { class: "row" }, badge(title(incident), toneOf(incident)), ending(incident), el("span", { class: "push muted small" }, when(incident))),
-    incident.summary && el("p", {}, incident.summary),
-    el("p", { class: "muted small" }, scene(incident)),
-    incident.surroundings.map(near),
-    captions([incident]),
-  );
+  return html`
+    <li class="lines">
+      <div class="row">${badge(title(incident), toneOf(incident))}${ending(incident)}${when(incident)}</div>
+      ${incident.summary && html`<p>${incident.summary}</p>`}
+      <p class="muted small">${scene(incident)}</p>
+      ${incident.surroundings.map(near)}${incident.captions.map(caption)}
+    </li>`;
 }
 
-const noteLine = ({ time, author, text }) =>
-  el("li", {}, el("p", { class: "muted small" }, `${clock(time)} · ${author}`), el("p", { class: "written" }, text));
-
-let lastSave = Promise.resolve();
-
-/** In the order that they were made, and to the case that they were made on. */
-function save(change) {
-  const target = path;
-  saving++;
-  lastSave = lastSave
-    .then(() => send("PATCH", target, change))
-    .then(() => toast("Saved."), complain)
-    .finally(() => saving--);
+function speedChart({ speeds, incidents, time }) {
+  const second = (item) => (Date.parse(item.time) - Date.parse(time)) / 1000;
+  const [values, kmh] = [speeds.map(second), speeds.map((speed) => speed.speed_mps * 3.6)];
+  const range = [Math.max(-MARGIN_S, Math.min(-10, values[0])), Math.max(10, values.at(-1), ...incidents.map(second)) + 2];
+  const tick = (seconds) => `${seconds > 0 ? "+" : ""}${Math.round(seconds)} s`;
+  const describe = (x) => {
+    const [nearest] = speeds.toSorted((one, other) => Math.abs(second(one) - x) - Math.abs(second(other) - x));
+    return `${tick(second(nearest))}: ${Math.round(nearest.speed_mps * 3.6)} km/h`;
+  };
+  const marks = incidents.map((incident) => ({ x: second(incident), classes: `mark ${toneOf(incident)}`, title: title(incident) }));
+  return html`
+    <${Chart} label="Speed round the case" height=${170} x=${{ values, range, tick }} most=${Math.max(20, ...kmh)}
+      series=${[{ shape: "line", tone: "accent", values: kmh }]} marks=${marks} describe=${describe} />`;
 }
-
-$("#owner").addEventListener("input", () => (ownerIsTyped = true));
-$("#owner").addEventListener("blur", () => (ownerIsTyped = false));
-$("#owner").addEventListener("change", ({ target }) => {
-  ownerIsTyped = false;
-  save({ owner: target.value.trim() || null });
-});
-$("#take").addEventListener("click", () => save({ owner: session.user.name }));
-$("#outcome").addEventListener("change", ({ target }) => save({ outcome: target.value || null }));
-$("#held").addEventListener("change", ({ target }) => save({ held: target.checked }));
-$("#case").addEventListener("click", ({ target, detail }) => {
-  const { post, kind } = target.dataset;
-  if (post && detail < 2) send("POST", `${path}/${post}`, kind ? { kind } : {}).catch(complain);
-});
-
-// The id makes a second click, or a retry after a lost answer, add nothing. `randomUUID` would need HTTPS.
-const newId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
-
-noteField.addEventListener("input", () => drafts.set(path, { id: newId(), text: noteField.value }));
-$("#note").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const [target, draft] = [path, drafts.get(path)];
-  try {
-    await send("POST", `${target}/notes`, draft);
-  } catch (error) {
-    return complain(error);
-  }
-  if (drafts.get(target) !== draft) return; // More has been typed since.
-  drafts.delete(target);
-  if (target === path) noteField.value = "";
-});

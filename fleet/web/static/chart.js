@@ -1,116 +1,76 @@
-// A day's load as stacked steps, with stops along the foot and incidents along the top.
+// A chart drawn by uPlot in the stylesheet's colours.
 
-import { el, fill, svg } from "/look/dom.js";
-import { minute, title, toneOf } from "./parts.js";
+import { html, render, useEffect, useLayoutEffect, useRef, useState } from "/look/ui.js";
+import { legend } from "./parts.js";
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [300, 42, 8, 18, 250];
-const LABEL_WIDTH = 76;
+const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((size) => [size, 2 * size, 5 * size]);
+const SHAPES = {
+  area: (colour) => ({ fill: colour, width: 0, points: { show: false } }),
+  bars: (colour) => ({ ...SHAPES.area(colour), paths: uPlot.paths.bars({ size: [0.8, Infinity] }) }),
+  line: (colour) => ({ stroke: colour, width: 2, points: { show: true, fill: colour } }),
+};
 
-export function drawChart(container, { loads, doors, incidents, untilMs }, { seats, places }) {
-  const at = ({ time }) => Date.parse(time);
-  const times = [loads, doors, incidents].flat().map(at);
-  if (!times.length) return fill(container, el("p", { class: "empty calm" }, "Nothing was reported on this day."));
+/**
+ * `x` is {values, range, tick, axis}, where `tick` labels a value and `axis` has uPlot's options. Each of `series` is
+ * {shape, tone, values}, the later ones on top. Each of `marks` is {x or y, classes, title, text}: a line across the
+ * chart. `describe` gets the x under the pointer and the x of one pixel, and gives the text below the chart.
+ */
+export function Chart({ label, x, most, series, marks = [], keys = {}, describe, hint, height = 260 }) {
+  const [frame, overlay] = [useRef(), useRef(document.createElement("div")).current];
+  const [width, setWidth] = useState(0);
+  const [pointer, setPointer] = useState(null);
+  const top = 1.08 * most;
+  useEffect(() => {
+    const observer = new ResizeObserver(([{ contentRect }]) => setWidth(contentRect.width));
+    observer.observe(frame.current);
+    return () => observer.disconnect();
+  }, []);
 
-  const width = container.clientWidth;
-  const endMs = Math.max(untilMs, Math.max(...times) + MINUTE_MS);
-  const startMs = Math.min(...times, endMs - HOUR_MS);
-  const counted = loads.filter((load) => load.total != null);
-  const most = Math.max(places ?? 0, 4, ...counted.map((load) => load.total));
-  const x = (ms) => LEFT + ((width - LEFT - RIGHT) * (ms - startMs)) / (endMs - startMs);
-  const y = (people) => BOTTOM - ((BOTTOM - TOP - 14) * people) / most;
-  const across = (kind, height) => svg("line", { class: kind, x1: LEFT, x2: width - RIGHT, y1: height, y2: height });
-  const upright = (kind, ms, y1, y2) => svg("line", { class: kind, x1: x(ms), x2: x(ms), y1, y2 });
-  const label = (text, left, top, anchor) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
+  const style = getComputedStyle(document.body);
+  const colour = (name) => style.getPropertyValue(`--${name}`);
+  useLayoutEffect(() => {
+    if (!width) return undefined;
+    const axis = { stroke: colour("muted"), font: `12px ${style.fontFamily}`, ticks: { show: false }, grid: { show: false } };
+    const point = ({ cursor: { left }, posToVal }) => left >= 0 && setPointer([posToVal(left, "x"), posToVal(1, "x") - x.range[0]]);
+    const plot = new uPlot({
+      width, height, legend: { show: false }, hooks: { setCursor: [point] },
+      cursor: { y: false, points: { show: false }, drag: { x: false } },
+      scales: { x: { time: false, range: x.range }, y: { range: [0, top] } },
+      axes: [
+        { ...axis, size: 36, values: (_, ticks) => ticks.map(x.tick), ...x.axis },
+        { ...axis, size: 40, incrs: WHOLE_STEPS, grid: { stroke: colour("line"), width: 1 } },
+      ],
+      series: [{}, ...series.map(({ shape, tone }) => SHAPES[shape](colour(tone)))],
+    }, [x.values, ...series.map(({ values }) => values)], frame.current);
+    plot.over.append(overlay);
+    return () => plot.destroy();
+  }, [JSON.stringify([width, x, top, series, colour("text")])]);
 
-  // A minute without a count is left open: drawing across it, or at zero, would invent a load.
-  const runs = unbroken(counted.map((load) => ({ ...load, ms: at(load) })));
-  const area = (tone, low, high) => {
-    const edge = (run, level) => run.flatMap((load) => [load.ms, load.ms + MINUTE_MS].map((ms) => `${x(ms)},${y(level(load))}`));
-    const outlines = runs.map((run) => `M${[...edge(run, high), ...edge(run, low).reverse()].join("L")}Z`);
-    return svg("path", { class: `area ${tone}`, d: outlines.join("") });
+  const placeOf = (mark) =>
+    "y" in mark ? { bottom: `${(100 * mark.y) / top}%` } : { left: `${(100 * (mark.x - x.range[0])) / (x.range[1] - x.range[0])}%` };
+  const line = (mark) => html`<i class=${mark.classes} title=${mark.title} style=${placeOf(mark)}>${mark.text}</i>`;
+  useLayoutEffect(() => void render(marks.map(line), overlay));
+  return html`
+    <div class="chart">
+      <div ref=${frame} role="img" aria-label=${label} style=${{ height: `${height}px` }} />
+      <div class="row legend">${legend(keys)}<output class="push">${pointer ? describe(...pointer) : hint}</output></div>
+    </div>`;
+}
+
+/** Each of `items` has a `label`, a `value` that is null if unknown, a `text` that describes it, and may have a `tone`. */
+export function Bars({ items, slanted = false, ...rest }) {
+  const most = Math.max(4, ...items.map((item) => item.value ?? 0));
+  const toneOf = ({ value, tone = "sitting" }) => (value == null ? "sunken" : tone);
+  const series = [...new Set(items.map(toneOf))].map((tone) => ({
+    shape: "bars", tone,
+    values: items.map((item) => (toneOf(item) === tone ? (item.value ?? most) : null)),
+  }));
+  const labels = items.map(({ label }) => (label.length > 20 ? `${label.slice(0, 19)}…` : label));
+  const x = {
+    labels, values: [...items.keys()], range: [-0.5, items.length - 0.5], tick: (place) => labels[place],
+    axis: { incrs: WHOLE_STEPS, space: slanted ? 16 : 26, ...(slanted && { rotate: 55, size: 120 }) },
   };
-  const edges = [startMs, ...runs.flatMap((run) => [run[0].ms, run.at(-1).ms + MINUTE_MS]), endMs];
-  const gaps = edges.flatMap((from, place) => (place % 2 || edges[place + 1] - from < MINUTE_MS ? [] : [[from, edges[place + 1]]]));
-  const upToStanding = (load) => load.sitting + load.standing;
-
-  const cursor = svg("line", { y1: TOP, y2: BOTTOM });
-  const readout = el("output", { class: "push" });
-  const point = (event) => {
-    const ms = startMs + ((endMs - startMs) * (event.offsetX - LEFT)) / (width - LEFT - RIGHT);
-    if (ms < startMs || ms > endMs) return;
-    for (const [name, value] of [["class", "cursor"], ["x1", x(ms)], ["x2", x(ms)]]) cursor.setAttribute(name, value);
-    // A pixel can span several minutes, and each stop in it must be told.
-    const reachMs = Math.max(MINUTE_MS, (endMs - startMs) / (width - LEFT - RIGHT)) / 2;
-    const load = counted.find((item) => Math.floor(at(item) / MINUTE_MS) === Math.floor(ms / MINUTE_MS));
-    readout.textContent = describe(ms, load, doors.filter((door) => Math.abs(at(door) - ms) <= reachMs));
-  };
-
-  const picture = svg(
-    "svg",
-    { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": "Passengers through the day", onpointermove: point, onpointerdown: point },
-    gaps.map(([from, to]) => svg("rect", { class: "gap", x: x(from), width: x(to) - x(from), y: TOP, height: BOTTOM - TOP })),
-    levels(most).map((people) => [across("grid", y(people)), label(people, LEFT - 8, y(people) + 4, "end")]),
-    ticks(startMs, endMs, width / LABEL_WIDTH)
-      .filter((ms) => x(ms) < width - LABEL_WIDTH / 2.5)
-      .map((ms) => label(minute(ms), x(ms), HEIGHT - 8, "middle")),
-    area("sitting", () => 0, (load) => load.sitting),
-    area("standing", (load) => load.sitting, upToStanding),
-    area("unknown", upToStanding, (load) => load.total),
-    Object.entries({ Seats: seats, Capacity: places }).map(
-      ([name, people]) => people > 0 && [across("limit", y(people)), label(name, LEFT + 6, y(people) - 5, "start")],
-    ),
-    label("Stops", LEFT - 8, BOTTOM + 19, "end"),
-    doors.map((door) => upright(`stop ${isDoubtful(door) ? "doubtful" : ""}`, at(door), BOTTOM + 9, BOTTOM + 21)),
-    incidents.map((incident) =>
-      svg(
-        "g",
-        { class: `mark ${toneOf(incident)}` },
-        svg("title", {}, `${title(incident)}, ${minute(incident.time)}`),
-        upright("", at(incident), TOP - 8, BOTTOM),
-        svg("circle", { cx: x(at(incident)), cy: TOP - 8, r: 5 }),
-      ),
-    ),
-    cursor,
-  );
-  const keys = { sitting: "Sitting", standing: "Standing", unknown: loads.some((load) => load.fromDoors) ? "By door counts" : "Other", critical: "Incident", warning: "Doubtful stop", nothing: "No data" };
-  const legend = Object.entries(keys).map(([tone, name]) => el("span", { class: `key ${tone}` }, name));
-  return fill(container, picture, el("div", { class: "row legend" }, legend, readout));
-}
-
-const isDoubtful = (door) => (door.quality ?? "good") !== "good" || door.time_uncertain;
-
-function unbroken(loads) {
-  const runs = [];
-  for (const load of loads) {
-    if (runs.at(-1)?.at(-1).ms !== load.ms - MINUTE_MS) runs.push([]);
-    runs.at(-1).push(load);
-  }
-  return runs;
-}
-
-function levels(most) {
-  const step = [1, 2, 5, 10, 20, 50, 100].find((size) => most / size <= 5) ?? Math.ceil(most / 5);
-  return Array.from({ length: Math.floor(most / step) + 1 }, (_, place) => place * step);
-}
-
-/** Round local times, no more than fit. */
-function ticks(startMs, endMs, room) {
-  const sizesMs = [10, 30, 60, 120, 180].map((minutes) => minutes * MINUTE_MS);
-  const stepMs = sizesMs.find((size) => (endMs - startMs) / size <= room) ?? 6 * HOUR_MS;
-  const found = [];
-  for (let ms = new Date(startMs).setHours(0, 0, 0, 0); ms <= endMs; ms += stepMs) if (ms >= startMs) found.push(ms);
-  return found;
-}
-
-function describe(ms, load, doors) {
-  const people = !load ? "no data" : load.fromDoors ? `${load.total} on board, by door counts` : `${load.sitting} sitting, ${load.standing} standing`;
-  return [`${minute(ms)}: ${people}`, ...doors.map(describeDoor)].join(" · ");
-}
-
-function describeDoor({ door, boardings, alightings, quality, reasons, time_uncertain: timeUncertain }) {
-  const doubts = [(quality ?? "good") !== "good" && "doubtful", ...reasons, timeUncertain && "time uncertain"].filter(Boolean);
-  const counted = boardings == null ? "not counted" : `${boardings} on, ${alightings} off`;
-  return `${door} door ${counted}${doubts.length ? ` (${doubts.join(", ").replaceAll("_", " ")})` : ""}`;
+  return html`
+    <${Chart} x=${x} most=${most} series=${series} height=${slanted ? 320 : 220} hint="Point at a bar for its figures."
+      describe=${(place) => items[Math.round(place)]?.text} ...${rest} />`;
 }

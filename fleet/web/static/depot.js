@@ -1,27 +1,41 @@
-// Talking to the depot's API.
+// The depot's API, and keeping what is shown of it up to date.
 
-import { request } from "/look/dom.js";
+import { noConnection, request } from "/look/http.js";
+import { toast, useLayoutEffect, useState } from "/look/ui.js";
 
 const TIMEOUT_MS = 10_000; // A request that hangs must end in the "no connection" banner, not in a frozen page.
-
+const TICK_MS = 1000;
 const ROLES = ["viewer", "dispatcher", "administrator"];
 
 /** Who is signed in, once the depot has said. It only hides controls: the depot checks every request. */
 export const session = { user: null, may: (role) => ROLES.indexOf(session.user?.role) >= ROLES.indexOf(role) };
 
-/** Returns the body, and the cursor of the next page if there is one. Empty parameters are left out. */
-export async function get(path, parameters = {}) {
+/** Empty parameters are left out. */
+export const address = (path, parameters = {}) =>
+  `${path}?${new URLSearchParams(Object.entries(parameters).filter(([, value]) => value))}`;
+
+/** Changes parameters in the page's address, so that a view's filters survive a reload and can be shared. */
+export function setParameters(changes) {
+  const [path, query] = location.hash.slice(1).split(/\?(.*)/);
+  history.replaceState(null, "", address(`#${path}`, { ...Object.fromEntries(new URLSearchParams(query)), ...changes }));
+  dispatchEvent(new Event("popstate"));
+}
+
+/** One page of a list, and the cursor of the next if there is one. */
+export async function getPage(path, parameters) {
   const response = await request(address(path, parameters), { signal: AbortSignal.timeout(TIMEOUT_MS) });
   const next = response.headers.get("Link")?.match(/<(.*)>/)[1];
-  return { body: await response.json(), cursor: next && new URL(next).searchParams.get("cursor") };
+  return { body: await response.json().catch(noConnection), cursor: next && new URL(next).searchParams.get("cursor") };
 }
+
+export const get = async (path, parameters) => (await getPage(path, parameters)).body;
 
 /** The first `most` items of a list, and whether there are more. */
 export async function getSome(path, parameters, most) {
   const items = [];
   let cursor;
   do {
-    const page = await get(path, { ...parameters, limit: Math.min(1000, most - items.length), cursor });
+    const page = await getPage(path, { ...parameters, limit: Math.min(1000, most - items.length), cursor });
     items.push(...page.body);
     cursor = page.cursor;
   } while (cursor && items.length < most);
@@ -30,38 +44,52 @@ export async function getSome(path, parameters, most) {
 
 export const getAll = async (path, parameters) => (await getSome(path, parameters, Infinity)).items;
 
-/** Makes a change, and then has everything that is shown refreshed. */
-export async function send(method, path, body) {
-  const response = await request(path, { method, body, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  dispatchEvent(new Event("changed"));
-  return response;
+/** Makes a change, and then reloads everything that is shown. A file may take as long as it needs. */
+export function send(method, path, body) {
+  const signal = body instanceof Blob ? null : AbortSignal.timeout(TIMEOUT_MS);
+  return request(path, { method, body, signal }).finally(() => dispatchEvent(new Event("changed")));
 }
 
-/** The start of a day here, or of one after it. It keeps its offset, by which the depot names files. */
-export function midnight(day, daysLater = 0) {
-  const start = new Date(`${day}T00:00`);
-  start.setDate(start.getDate() + daysLater);
-  const aheadMin = -start.getTimezoneOffset();
-  const offset = new Date(Math.abs(aheadMin) * 60_000).toISOString().slice(11, 16);
-  return `${new Date(+start + aheadMin * 60_000).toISOString().slice(0, -5)}${aheadMin < 0 ? "-" : "+"}${offset}`;
-}
+export const complain = (error) => toast(`That was not done. ${error.message}`, "critical");
 
-export const address = (path, parameters) =>
-  `${path}?${new URLSearchParams(Object.entries(parameters).filter(([, value]) => value))}`;
+const ticker = new Worker("/static/ticker.js");
 
-export const pathOf = ({ fleet, vehicle }) => `${encodeURIComponent(fleet)}/${encodeURIComponent(vehicle)}`;
-
-/** Wraps `load` so that a slow answer or failure never replaces a later one. `forget()` drops those under way. */
-export function latestOnly(load, show, fail = () => {}) {
-  let [asked, answered] = [0, 0];
-  const run = async () => {
-    const mine = ++asked;
-    const unlessOvertaken = (use) => (result) => {
-      if (mine <= answered) return;
+/**
+ * Calls `load` now, every `everyMs`, and after each change. Gives the last `data`, the time `at` which it came, and the
+ * `error` of the last try. Another `subject` drops the old data at once, and another `limit` keeps it while loading.
+ */
+export function usePoll(load, subject, { everyMs = TICK_MS, limit, whileHidden = false } = {}) {
+  const key = JSON.stringify(subject);
+  const [answer, setAnswer] = useState({});
+  useLayoutEffect(() => {
+    let [asked, answered, dueMs] = [0, 0, 0];
+    const run = async () => {
+      const mine = ++asked;
+      dueMs = performance.now() + everyMs - TICK_MS / 2;
+      const outcome = await load().then((data) => ({ data, at: new Date(), error: null }), (error) => ({ error }));
+      if (mine < answered) return; // A slow answer never replaces a later one.
       answered = mine;
-      use(result);
+      setAnswer((last) => ({ ...(last.key === key && last), ...outcome, key }));
     };
-    await load().then(unlessOvertaken(show), unlessOvertaken(fail));
-  };
-  return Object.assign(run, { forget: () => (answered = asked) });
+    // A slow depot is not asked again until it has answered.
+    const tick = () => asked === answered && performance.now() >= dueMs && (whileHidden || !document.hidden) && run();
+    const listening = new AbortController();
+    ticker.addEventListener("message", tick, { signal: listening.signal });
+    addEventListener("changed", run, { signal: listening.signal });
+    run();
+    return () => {
+      answered = Infinity;
+      listening.abort();
+    };
+  }, [key, limit]);
+  return answer.key === key ? answer : {};
+}
+
+const PAGE_SIZE = 50;
+
+/** `usePoll` for a list that grows by a page each time that `showMore` is called. */
+export function useList(path, parameters, everyMs) {
+  const [limit, setLimit] = useState(PAGE_SIZE);
+  const answer = usePoll(() => getSome(path, parameters, limit), [path, parameters], { everyMs, limit });
+  return { ...answer, showMore: () => setLimit(limit + PAGE_SIZE) };
 }

@@ -1,14 +1,27 @@
-// Sending a form, and saying when a change was not made.
+// Forms and fields that more than one view has.
 
-import { $, toast } from "/look/dom.js";
+import { html, useLayoutEffect, useRef } from "/look/ui.js";
+import { complain } from "./depot.js";
 
-export const complain = (error) => toast(`That was not done. ${error.message}`, "critical");
-
-export function onSubmit(form, work) {
-  form.addEventListener("submit", async (event) => {
+/** Gives its fields to `submit`, one submission at a time, and clears them if that succeeds. */
+export function Form({ submit, children, ...rest }) {
+  const onSubmit = async (event) => {
     event.preventDefault();
-    $("button", form).disabled = true;
-    await work(Object.fromEntries(new FormData(form))).then(() => form.reset(), complain);
-    $("button", form).disabled = false;
-  });
+    const [form, button] = [event.target, event.submitter];
+    button.disabled = true;
+    await submit(Object.fromEntries(new FormData(form))).then(() => form.reset(), complain);
+    button.disabled = false;
+  };
+  return html`<form onSubmit=${onSubmit} ...${rest}>${children}</form>`;
 }
+
+/** A date that is half typed is left as it is, and is not chosen. */
+export function DayInput({ day = "", choose, ...rest }) {
+  const field = useRef();
+  useLayoutEffect(() => void (field.current.value !== day && (field.current.value = day)), [day]);
+  const onInput = ({ target }) => target.validity.valid && choose(target.value);
+  return html`<input type="date" min="1970-01-01" max="2999-12-31" ref=${field} onInput=${onInput} ...${rest} />`;
+}
+
+export const SearchInput = ({ choose, ...rest }) =>
+  html`<input type="search" placeholder="Search" maxlength="200" onInput=${({ target }) => choose(target.value)} ...${rest} />`;

@@ -1,43 +1,38 @@
-// Chooses the view from the address, and refreshes it and the open cases every second.
+// The frame of the dashboard: the open cases, which are on every page, and the view that the address names.
 
-import { $ } from "/look/dom.js";
-import { refreshBoard } from "./board.js";
-import * as caseView from "./case.js";
-import * as history from "./history.js";
-import * as password from "./password.js";
-import * as people from "./people.js";
-import * as counters from "./ridership/counters.js";
-import * as map from "./ridership/map.js";
-import * as ridership from "./ridership/routes.js";
-import * as trip from "./ridership/trip.js";
-import * as overview from "./roster.js";
-import * as vehicle from "./vehicle.js";
-import * as versions from "./versions.js";
+import { SignOut } from "/look/session.js";
+import { display } from "/look/format.js";
+import { html, render, useListener, useState } from "/look/ui.js";
+import { Board, FIRST_SHOWN } from "./board.js";
+import { Case } from "./case.js";
+import { get, session, usePoll } from "./depot.js";
+import { History } from "./history.js";
+import { Password, People } from "./people.js";
+import { Counters } from "./ridership/counters.js";
+import { RouteMap } from "./ridership/map.js";
+import { Ridership } from "./ridership/routes.js";
+import { Trip } from "./ridership/trip.js";
+import { Overview } from "./roster.js";
+import { Sound } from "./sound.js";
+import { Alarm, Banners, Marks, troubleOf } from "./status.js";
+import { Vehicle } from "./vehicle.js";
+import { Versions } from "./versions.js";
 
-// Each has `open(parameters)`, which drops what it showed before, and `refresh()`. Its element has its name.
-const PAGES = { map, ridership, trip, counters, history, versions, people, password };
-const VIEWS = { overview, vehicle, case: caseView, ...PAGES };
+const VIEWS = {
+  overview: Overview, map: RouteMap, ridership: Ridership, trip: Trip, counters: Counters, history: History,
+  versions: Versions, people: People, password: Password, vehicle: Vehicle, case: Case,
+};
+const TABS = { overview: "Now", map: "Map", ridership: "Ridership", counters: "Counters", history: "History", versions: "Versions" };
+const TIMETABLE_REFRESH_MS = 15_000;
 
-let view = overview;
-
-/** Skips a turn while the last is unfinished, so that a slow depot is not asked ever more. */
-function oneAtATime(work) {
-  let busy = false;
-  return async () => {
-    if (busy) return;
-    busy = true;
-    await work().finally(() => (busy = false));
-  };
-}
-
-/** #FLEET/VEHICLE?day=DAY, #case=ID, or one of the pages with its parameters, such as #history?FILTERS. */
-function parse(hash) {
+/** #FLEET/VEHICLE?day=DAY, #case=ID, or a view's name with its parameters, such as #history?kind=fall. */
+function route(hash) {
   const [path, query] = hash.slice(1).split(/\?(.*)/);
   const parameters = Object.fromEntries(new URLSearchParams(query));
-  const [fleet, name] = path.split("/").map(decoded);
-  if (name) return ["vehicle", { ...parameters, fleet, vehicle: name }];
-  if (path.startsWith("case=")) return ["case", { id: path.slice("case=".length) }];
-  return [Object.hasOwn(PAGES, path) ? path : "overview", parameters];
+  const [fleet, vehicle] = path.split("/").map(decoded);
+  if (vehicle) return { path, name: "vehicle", parameters: { ...parameters, fleet, vehicle } };
+  if (path.startsWith("case=")) return { path, name: "case", parameters: { id: path.slice("case=".length) } };
+  return { path, name: Object.hasOwn(VIEWS, path) ? path : "overview", parameters };
 }
 
 function decoded(text) {
@@ -48,24 +43,47 @@ function decoded(text) {
   }
 }
 
-function route() {
-  const [chosen, parameters] = parse(location.hash);
-  for (const name in VIEWS) $(`#${name}`).hidden = name !== chosen;
-  for (const link of $("nav").children) link.ariaCurrent = link.dataset.view === chosen ? "page" : null;
-  $("#board").dataset.view = chosen;
-  view = VIEWS[chosen];
-  view.open(parameters);
-  view.refresh();
+function Dashboard() {
+  const [hash, setHash] = useState(location.hash);
+  const [limit, setLimit] = useState(FIRST_SHOWN);
+  useListener("popstate", () => setHash(location.hash));
+  useListener("hashchange", () => {
+    setHash(location.hash);
+    scrollTo(0, 0);
+  });
+  const loadBoard = () => Promise.all([get("/page/summary"), get("/api/cases", { open: true, limit })]);
+  const board = usePoll(loadBoard, "board", { limit, whileHidden: true });
+  const timetable = usePoll(() => get("/api/timetable"), "timetable", { everyMs: TIMETABLE_REFRESH_MS });
+  const [summary = {}, cases] = board.data ?? [];
+  session.user = summary.user;
+  display.timeZone = timetable.data?.in_force?.zone;
+
+  const [{ path, name, parameters }, trouble] = [route(hash), troubleOf(board, summary)];
+  const tabs = session.may("administrator") ? { ...TABS, people: "People" } : TABS;
+  const user = summary.user?.name.startsWith("(") === false && `${summary.user.name}, ${summary.user.role}`;
+  return html`
+    <header class="topbar">
+      <h1><a class="brand" href="#">cabinsight</a></h1>
+      <nav class="segments" aria-label="Pages">
+        ${Object.entries(tabs).map(([view, label]) => html`
+          <a class="button" href="#${view === "overview" ? "" : view}" aria-current=${view === name && "page"}>${label}</a>`)}
+      </nav>
+      ${(board.data || trouble) && html`<${Marks} summary=${summary} trouble=${trouble} />`}
+      <span class="push"><a class="muted small" href="#password" title="Change your password">${user}</a></span>
+      <${Sound} summary=${summary} trouble=${trouble} />
+      <${SignOut} />
+    </header>
+    <${Alarm} summary=${summary} trouble=${trouble} />
+    <main class="stack">
+      <${Banners} summary=${summary} trouble=${trouble} />
+      <div class="board ${board.error ? "lost" : ""}" data-view=${name}>
+        <${Board} summary=${summary} cases=${cases} limit=${limit} setLimit=${setLimit} />
+        <div id="${name}-view" class="stack">
+          ${(timetable.data || timetable.error) && html`
+            <${VIEWS[name]} key=${path} parameters=${parameters} summary=${summary} timetable=${timetable.data} />`}
+        </div>
+      </div>
+    </main>`;
 }
 
-// The open cases have their own turn: a slow chart must not hold up a fall.
-const turns = [oneAtATime(refreshBoard), oneAtATime(async () => document.hidden || view.refresh())];
-
-addEventListener("hashchange", () => {
-  route();
-  scrollTo(0, 0);
-});
-addEventListener("changed", () => [refreshBoard(), view.refresh()]);
-new Worker("/static/ticker.js").addEventListener("message", () => turns.forEach((turn) => turn()));
-turns[0]();
-route();
+render(html`<${Dashboard} />`, document.querySelector("#app"));

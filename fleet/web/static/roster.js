@@ -1,96 +1,78 @@
 // The fleet's figures and its vehicles. The depot searches and pages, so any fleet costs the browser the same.
 
-import { $, badge, count, duration, el } from "/look/dom.js";
-import { get, latestOnly } from "./depot.js";
-import { currentLoad, failure, faultsOf, linkBadge, meter, nameLink, number, plural, stat } from "./parts.js";
-import { patch } from "./patch.js";
+import { count, duration, plural } from "/look/format.js";
+import { Card, Segments, badge, empty, html, stat, table, useState } from "/look/ui.js";
+import { getPage, setParameters, usePoll } from "./depot.js";
+import { SearchInput } from "./forms.js";
+import { currentLoad, linkBadge, meter } from "./load.js";
+import { loaded, nameLink, pathOf } from "./parts.js";
 
 const PAGE_SIZE = 25;
+const FILTERS = { "": "All", silent: "Silent", troubled: "Faults" };
 
-let only = "";
-let cursors = []; // One for each page before this one.
-let nextCursor = null;
-
-export const open = () => {};
-
-export const refresh = latestOnly(
-  () => get("/api/vehicles", { search: $("#search").value.trim(), only, limit: PAGE_SIZE, cursor: cursors.at(-1) }),
-  ({ body: vehicles, cursor }) => {
-    nextCursor = cursor;
-    $("#vehicles").ariaBusy = null;
-    const narrowed = only || $("#search").value.trim();
-    const nothing = el("td", { colspan: 6, class: "empty calm" }, narrowed ? "No vehicle matches." : "No vehicle has reported yet.");
-    patch($("#vehicles"), vehicles.length ? vehicles.map(row) : el("tr", {}, nothing));
-    const before = cursors.length * PAGE_SIZE;
-    $("#position").textContent = vehicles.length ? `Showing ${number(before + 1)}–${number(before + vehicles.length)}` : "";
-    $("#previous").disabled = !cursors.length;
-    $("#next").disabled = !cursor;
-  },
-  // Otherwise the rows stay, under the banner of a lost connection.
-  (error) => $("#vehicles").ariaBusy && patch($("#vehicles"), el("tr", {}, el("td", { colspan: 6 }, failure(error)))),
-);
-
-export function showFigures(summary) {
+export function Overview({ summary, parameters: { search = "", only = "" } }) {
   const counting = `in ${plural(summary.counting, "vehicle")}`;
-  patch(
-    $("#figures"),
-    stat("Online", number(summary.online), `of ${plural(summary.vehicles, "vehicle")}`),
-    stat("Silent", number(summary.silent), "while in service", summary.silent ? "critical" : ""),
-    stat("Faults", number(summary.troubled), "need a look", summary.troubled ? "warning" : ""),
-    stat("Sitting", number(summary.sitting), counting, "sitting"),
-    stat("Standing", number(summary.standing), counting, "standing"),
-  );
-  $("#set-aside").hidden = !summary.set_aside;
-  $("#set-aside").textContent = `${plural(summary.set_aside, "message")} set aside`;
+  const controls = html`
+    <${SearchInput} class="push search" aria-label="Search vehicles" value=${search} choose=${(search) => setParameters({ search })} />
+    <${Segments} aria-label="Show" labels=${FILTERS} chosen=${only} choose=${(only) => setParameters({ only })} />`;
+  return html`
+    <section class="card stats" aria-label="The fleet now">
+      ${stat("Online", count(summary.online), `of ${plural(summary.vehicles, "vehicle")}`)}
+      ${stat("Silent", count(summary.silent), "while in service", summary.silent ? "critical" : "")}
+      ${stat("Faults", count(summary.troubled), "need a look", summary.troubled ? "warning" : "")}
+      ${stat("Sitting", count(summary.sitting), counting, "sitting")}
+      ${stat("Standing", count(summary.standing), counting, "standing")}
+    </section>
+    <${Card} id="vehicles" title="Vehicles" controls=${controls}>
+      <${Roster} key="${only} ${search}" search=${search.trim()} only=${only} />
+    <//>
+    <footer class="row small links">
+      <a href="/api/doors.csv" download="">Door counts (CSV)</a>
+      <a href="/gtfs-rt/vehicle-positions.pb" download="">GTFS-Realtime</a>
+      <a href="/openapi.json">OpenAPI</a>
+      ${summary.set_aside > 0 && html`<a href="/api/set-aside">${plural(summary.set_aside, "message")} set aside</a>`}
+    </footer>`;
+}
+
+function Roster({ search, only }) {
+  const [cursors, setCursors] = useState([]); // One for each page before this one.
+  const query = { search, only, limit: PAGE_SIZE, cursor: cursors.at(-1) };
+  const answer = usePoll(() => getPage("/api/vehicles", query), query);
+  if (!answer.data) return loaded(answer); // Otherwise the rows stay, under the banner of a lost connection.
+  const [{ body: vehicles, cursor }, before] = [answer.data, cursors.length * PAGE_SIZE];
+  if (!vehicles.length && !before) return empty(only || search ? "No vehicle matches." : "No vehicle has reported yet.");
+  return html`
+    ${table(["Vehicle", "Load", "#Sitting", "#Standing", "Health", "#Data age"], vehicles.map(row))}
+    <footer class="row">
+      <span class="muted small">${vehicles.length > 0 && `Showing ${count(before + 1)}–${count(before + vehicles.length)}`}</span>
+      <button class="push" disabled=${!before} onClick=${() => setCursors(cursors.slice(0, -1))}>Previous</button>
+      <button disabled=${!cursor} onClick=${() => setCursors([...cursors, cursor])}>Next</button>
+    </footer>`;
 }
 
 function row(vehicle) {
   const load = currentLoad(vehicle);
   const against = (people, places) =>
-    el("td", { class: "number" }, count(people), places != null && el("span", { class: "muted small" }, ` / ${places}`));
-  return el(
-    "tr",
-    { "data-key": `${vehicle.fleet}/${vehicle.vehicle}` },
-    el("td", {}, nameLink(vehicle)),
-    el("td", {}, loadCell(load)),
-    against(load.sitting, load.seats),
-    against(load.standing, load.standingPlaces),
-    el("td", {}, health(vehicle)),
-    el("td", { class: `number small ${vehicle.stale ? "old" : "muted"}` }, vehicle.age_s == null ? "–" : duration(vehicle.age_s)),
-  );
+    html`<td class="number">${count(people)}${places != null && html`<span class="muted small"> / ${places}</span>`}</td>`;
+  return html`
+    <tr key=${pathOf(vehicle)}>
+      <td>${nameLink(vehicle)}</td>
+      <td>${loadCell(load)}</td>
+      ${against(load.sitting, load.seats)}${against(load.standing, load.standingPlaces)}
+      <td>${health(vehicle)}</td>
+      <td class="number small ${vehicle.stale ? "old" : "muted"}">${vehicle.age_s == null ? "–" : duration(vehicle.age_s)}</td>
+    </tr>`;
 }
 
 function loadCell(load) {
-  if (load.total == null) {
-    const last = load.lastTotal == null ? "" : ` · last ${load.lastTotal} on board`;
-    return el("span", { class: "muted small" }, `No data${last}`);
-  }
-  if (!load.places) return `${load.total} on board`;
-  return el("div", { class: "load small" }, meter(load), `${Math.round((100 * load.total) / load.places)}%`);
+  const { total, lastTotal, places } = load;
+  if (total == null) return html`<span class="muted small">No data${lastTotal != null && ` · last ${lastTotal} on board`}</span>`;
+  return places ? html`<div class="load small">${meter(load)}${Math.round((100 * total) / places)}%</div>` : `${total} on board`;
 }
 
 function health(vehicle) {
-  const faults = faultsOf(vehicle);
+  const faults = [...vehicle.problems, ...(vehicle.missing_events ? [`${plural(vehicle.missing_events, "event")} missing`] : [])];
   if (vehicle.state !== "online" || !faults.length) return linkBadge(vehicle);
-  const node = badge(faults.length > 1 ? `${faults[0]} (+${faults.length - 1})` : faults[0], "warning");
-  return Object.assign(node, { title: faults.join("\n") });
-}
-
-function turnTo(pages) {
-  cursors = pages;
-  nextCursor = null;
-  $("#vehicles").ariaBusy = "true";
-  refresh.forget();
-  refresh();
-}
-
-$("#search").addEventListener("input", () => turnTo([]));
-$("#previous").addEventListener("click", () => turnTo(cursors.slice(0, -1)));
-$("#next").addEventListener("click", () => nextCursor && turnTo([...cursors, nextCursor]));
-for (const button of $("#filters").children) {
-  button.addEventListener("click", () => {
-    only = button.value;
-    for (const other of $("#filters").children) other.setAttribute("aria-pressed", other === button);
-    turnTo([]);
-  });
+  const text = faults.length > 1 ? `${faults[0]} (+${faults.length - 1})` : faults[0];
+  return html`<span title=${faults.join("\n")}>${badge(text, "warning")}</span>`;
 }

@@ -1,56 +1,36 @@
-// What is on every view: whether the page is live, the alert that waits, and the sound.
+// What is on every page: whether it is live, and the alert that waits.
 
-import { $, badge, clock, el } from "/look/dom.js";
-import { session } from "./depot.js";
-import { caseAddress, plural, title, toneOf } from "./parts.js";
-import { patch } from "./patch.js";
-import { alarm } from "./sound.js";
+import { clock, display, joined, plural } from "/look/format.js";
+import { badge, banner, html } from "/look/ui.js";
+import { caseAddress, title, toneOf } from "./parts.js";
 
-const CUT_OFF_ALARM_MS = 60_000; // A room that no alert can reach is an alert too, once it outlasts a restart.
-
-let summary = {};
-let answeredAt = null;
-let liveMs = performance.now();
-
-export function showSummary(latest) {
-  [summary, answeredAt, session.user] = [latest, new Date(), latest.user];
-  if (!summary.trouble) liveMs = performance.now();
-  $("#user").textContent = summary.user.name.startsWith("(") ? "" : `${summary.user.name}, ${summary.user.role}`;
-  $("#to-people").hidden = !session.may("administrator");
-  show(summary.trouble && `New events are not arriving. ${summary.trouble}`, false);
-}
-
-export function showLost(error) {
+/** Why new incidents would not appear, if they would not. */
+export function troubleOf({ error, at }, summary) {
+  if (!error) return summary.trouble && `New events are not arriving. ${summary.trouble}`;
   const who = error.status === 503 ? "The depot's database" : "The depot service";
-  const since = answeredAt ? ` What is shown is from ${clock(answeredAt)}.` : "";
-  show(`${who} does not answer, so new incidents will not appear.${since}`, true);
+  return `${who} does not answer, so new incidents will not appear.${at ? ` What is shown is from ${clock(at)}.` : ""}`;
 }
 
-function show(trouble, lost) {
-  const banner = (tone, text) => el("p", { class: `banner ${tone}` }, text);
-  patch(
-    $("#banners"),
-    trouble && banner("critical", trouble),
-    summary.failing_calls > 0 && banner("warning", `The webhook is failing. Still trying ${plural(summary.failing_calls, "alert")}.`),
-  );
-  patch(
-    $("#marks"),
-    trouble ? badge("Not live", "critical") : badge("Live", "good"),
-    summary.simulated > 0 && badge(plural(summary.simulated, "simulated vehicle"), "info"),
-  );
-  $("#board").classList.toggle("lost", lost);
-  showAlarm(trouble);
-  document.title = `${summary.waiting_alerts ? `(${summary.waiting_alerts}) ` : ""}cabinsight fleet`;
-  alarm({ waiting: summary.waiting_alerts ?? 0, lastS: summary.last_alarm_s ?? 0, cutOff: performance.now() - liveMs > CUT_OFF_ALARM_MS });
-}
+export const Marks = ({ summary, trouble }) => html`
+  <span id="marks" class="row">
+    ${trouble ? badge("Not live", "critical") : badge("Live", "good")}
+    ${summary.simulated > 0 && badge(plural(summary.simulated, "simulated vehicle"), "info")}
+    ${display.timeZone && html`<span class="muted small">Times in ${display.timeZone}</span>`}
+  </span>`;
+
+export const Banners = ({ summary: { failing_calls: failing, warnings }, trouble }) => html`
+  <div class="stack" role="alert">
+    ${trouble && banner(trouble, "critical")}
+    ${failing > 0 && banner(`The webhook is failing. Still trying ${plural(failing, "alert")}.`)}
+    ${warnings?.map((warning) => banner(warning))}
+  </div>`;
 
 /** The strip stays in view, and is always there at one height, so that an alert moves nothing. */
-function showAlarm(trouble) {
-  const { alarm: incident, waiting_alerts: waiting } = summary;
-  const strip = $("#alarm");
-  strip.className = incident ? toneOf(incident) : trouble ? "critical" : "";
-  strip.href = incident ? caseAddress(incident) : "#";
-  const others = waiting > 1 ? `, and ${plural(waiting - 1, "more alert")}` : "";
-  const news = incident && `${title(incident)}: ${incident.vehicle}${others}`;
-  patch(strip, [trouble && "Not live", news].filter(Boolean).join(" · ") || "No alert is waiting");
+export function Alarm({ summary: { alarm, waiting_alerts: waiting }, trouble }) {
+  document.title = `${waiting ? `(${waiting}) ` : ""}cabinsight fleet`;
+  const news = alarm && `${title(alarm)}: ${alarm.vehicle}${waiting > 1 ? `, and ${plural(waiting - 1, "more alert")}` : ""}`;
+  return html`
+    <a id="alarm" class=${alarm ? toneOf(alarm) : trouble && "critical"} href=${alarm ? caseAddress(alarm) : "#"} aria-live="assertive">
+      ${joined(trouble && "Not live", news) || "No alert is waiting"}
+    </a>`;
 }

@@ -1,145 +1,95 @@
 // One vehicle: how it is now, and one of its days.
 
-import { $, badge, count, duration, el, words } from "/look/dom.js";
-import { drawChart } from "./chart.js";
-import { address, get, getAll, latestOnly, midnight, pathOf } from "./depot.js";
-import { captions, caseAddress, currentLoad, ending, failure, linkBadge, loading, meter } from "./parts.js";
-import { number, place, plural, stat, title, toneOf, when } from "./parts.js";
-import { patch } from "./patch.js";
-import { timeIn } from "./ridership/parts.js";
+import { addDays, clock, count, dayOf, dayOr, duration, midnight, plural, words } from "/look/format.js";
+import { Card, badge, banner, empty, html, stat } from "/look/ui.js";
+import { DayChart } from "./day-chart.js";
+import { address, get, getAll, setParameters, usePoll } from "./depot.js";
+import { DayInput } from "./forms.js";
+import { currentLoad, linkBadge, meter } from "./load.js";
+import { caption, caseAddress, ending, list, loaded, nameLink, pathOf, place, title, toneOf, when } from "./parts.js";
 import { stopsTable, withDoorLoads } from "./ridership/stops.js";
 
 const DAY_REFRESH_MS = 15_000; // The chart's finest step is a minute.
 
-let name = null;
-let scope = null;
-let capacity = {};
-let dayDueMs = 0;
-
-const today = () => new Date().toLocaleDateString("sv"); // That locale writes YYYY-MM-DD.
-
-export function open({ fleet, vehicle, day = "" }) {
-  [name, capacity] = [{ fleet, vehicle }, {}];
-  refreshNow.forget();
-  patch($("#vehicle-now"), loading());
-  patch($("#equipment"));
-  $("#day").value = day;
-  $("#day").value ||= today();
-  openDay();
+export function Vehicle({ parameters: { fleet, vehicle, day: chosenDay } }) {
+  const day = dayOr(chosenDay, dayOf(Date.now()));
+  const [path, span] = [`/api/vehicles/${pathOf({ fleet, vehicle })}`, { since: midnight(day), until: midnight(addDays(day, 1)) }];
+  const scope = { fleet, vehicle, ...span };
+  const loadDay = async () => {
+    const lists = ["doors", "incidents", "stop-visits"].map((name) => getAll(`/api/${name}`, scope));
+    const [loads, doors, incidents, visits] = await Promise.all([get(`${path}/load`, span), ...lists]);
+    return { loads: withDoorLoads(loads, visits), doors, incidents, visits };
+  };
+  const [now, past] = [usePoll(() => get(path), path), usePoll(loadDay, scope, { everyMs: DAY_REFRESH_MS })];
+  const { seats, places } = currentLoad(now.data ?? {});
+  const nowControls = html`
+    ${now.data && !now.error && [linkBadge(now.data), place(now.data.occupancy?.location)]}
+    <a class="button push" href="#">All vehicles</a>`;
+  const dayControls = html`
+    <${DayInput} class="push" aria-label="Day" required day=${day} choose=${(day) => setParameters({ day })} />
+    <a id="day-csv" class="button" href=${address("/api/doors.csv", scope)} download="">Door counts (CSV)</a>`;
+  return html`
+    <${Card} id="vehicle-now" title=${nameLink(scope)} controls=${nowControls}>${loaded(now, present)}<//>
+    <${Card} id="chart" title="Load through the day" controls=${dayControls}>
+      ${loaded(past, (found) => html`<${DayChart} ...${{ ...found, ...span, seats, places }} />`)}
+    <//>
+    <${Card} id="day-stops" title="Stops that day">
+      ${loaded(past, ({ visits }) => (visits.length ? stopsTable(visits, { byTrip: true }) : empty("None.")))}
+    <//>
+    <div class="halves">
+      <${Card} id="day-incidents" title="Incidents that day">${loaded(past, ({ incidents }) => list(incidents, pastIncident))}<//>
+      <${Card} id="equipment" title=${now.data?.state === "online" ? "Health" : "Health at its last report"}>${loaded(now, equipment)}<//>
+    </div>`;
 }
 
-/** At once, before anything is asked: nothing of another day or vehicle may stand under this one's name. */
-function openDay() {
-  const day = $("#day").value;
-  scope = day && { ...name, since: midnight(day), until: midnight(day, 1) };
-  dayDueMs = 0;
-  refreshDay.forget();
-  $("#day-csv").hidden = !scope;
-  if (scope) $("#day-csv").href = address("/api/doors.csv", scope);
-  showInsteadOfDay(() => (scope ? loading() : el("p", { class: "empty" }, "Choose a day.")));
+function present(vehicle) {
+  const [load, { trip, age_s: ageS }] = [currentLoad(vehicle), vehicle];
+  const of = (places, noun) => (places == null ? "" : `of ${places} ${noun}`);
+  const last = load.lastTotal == null ? "" : ` The last count was ${load.lastTotal} on board.`;
+  return html`
+    ${trip && html`<p class="muted spaced">Route ${trip.route} to ${trip.headsign}, trip ${trip.trip_id}</p>`}
+    ${load.total == null && !vehicle.imported && banner(`Who is on board now is not known.${last}`)}
+    <div class="stats">
+      ${stat("On board", count(load.total), [of(load.places, "places"), vehicle.door_load != null && ", by door counts"])}
+      ${stat("Sitting", count(load.sitting), of(load.seats, "seats"), "sitting")}
+      ${stat("Standing", count(load.standing), of(load.standingPlaces, "places"), "standing")}
+      ${stat("Data age", ageS == null ? "–" : duration(ageS), "", vehicle.stale ? "warning" : "")}
+    </div>
+    ${load.total != null && load.places > 0 && meter(load)}`;
 }
 
-function showInsteadOfDay(message) {
-  $("#chart").replaceChildren(message());
-  $("#day-stops").replaceChildren(message());
-  patch($("#day-incidents"), dayHeading(), message());
-}
-
-export async function refresh() {
-  await refreshNow();
-  if (scope && performance.now() >= dayDueMs) await refreshDay();
-}
-
-const dayHeading = () => el("header", {}, el("h2", {}, "Incidents that day"));
-
-const back = () => el("a", { class: "button push", href: "#" }, "All vehicles");
-
-const refreshNow = latestOnly(
-  () => get(`/api/vehicles/${pathOf(name)}`),
-  ({ body: vehicle }) => {
-    const load = (capacity = currentLoad(vehicle));
-    const of = (places, noun) => (places == null ? "" : `of ${places} ${noun}`);
-    const { occupancy, age_s: ageS } = vehicle;
-    const last = load.lastTotal == null ? "" : ` The last count was ${load.lastTotal} on board.`;
-    patch(
-      $("#vehicle-now"),
-      el("header", {}, el("h2", { class: "name" }, el("span", {}, `${vehicle.fleet} / `), vehicle.vehicle), linkBadge(vehicle), place(occupancy?.location), back()),
-      vehicle.trip && el("p", { class: "muted spaced" }, `Route ${vehicle.trip.route} to ${vehicle.trip.headsign}, trip ${vehicle.trip.trip_id}`),
-      load.total == null && !vehicle.imported && el("p", { class: "banner warning" }, `Who is on board now is not known.${last}`),
-      el(
-        "div",
-        { class: "stats" },
-        stat("On board", count(load.total), `${of(load.places, "places")}${vehicle.door_load == null ? "" : ", by door counts"}`),
-        stat("Sitting", count(load.sitting), of(load.seats, "seats"), "sitting"),
-        stat("Standing", count(load.standing), of(load.standingPlaces, "places"), "standing"),
-        stat("Data age", ageS == null ? "–" : duration(ageS), "", vehicle.stale ? "warning" : ""),
-      ),
-      load.total != null && load.places > 0 && meter(load),
-    );
-    const heading = vehicle.state === "online" ? "Health" : "Health at its last report";
-    patch($("#equipment"), el("header", {}, el("h2", {}, heading)), el("ul", { class: "list" }, equipment(vehicle)));
-  },
-  (error) => patch($("#vehicle-now"), el("header", {}, back()), failure(error)),
-);
+const line = (label, value) => html`<li class="row">${label}<span class="push">${value}</span></li>`;
 
 function equipment({ state, health, problems, streams }) {
-  const line = (label, ...rest) => el("li", { class: "row" }, label, el("span", { class: "push" }, rest));
   const cameras = Object.entries(health?.cameras ?? {}).filter(([, camera]) => camera?.state === "online");
-  return [
-    problems.map((problem) => el("li", {}, el("p", { class: "banner warning" }, problem))),
-    cameras.map(([camera]) => line(`Camera ${camera}`, badge("Online", state === "online" ? "good" : ""))),
-    health?.captioner?.state && line("Captioner", words(String(health.captioner.state))),
-    health?.outbox?.depth > 0 && line("Waiting on the vehicle", plural(health.outbox.depth, "event")),
-    health?.versions?.software && line("Software", String(health.versions.software)),
-    streams.map((stream, age) => el("li", {}, computer(stream, age > 0))),
-  ].flat().filter(Boolean);
+  return html`
+    <ul class="list">
+      ${problems.map((problem) => html`<li>${banner(problem)}</li>`)}
+      ${cameras.map(([camera]) => line(`Camera ${camera}`, badge("Online", state === "online" ? "good" : "")))}
+      ${health?.captioner?.state && line("Captioner", words(String(health.captioner.state)))}
+      ${health?.outbox?.depth > 0 && line("Waiting on the vehicle", plural(health.outbox.depth, "event"))}
+      ${health?.versions?.software && line("Software", String(health.versions.software))}
+      ${streams.map(computer)}
+    </ul>`;
 }
 
-function computer(stream, replaced) {
-  const run = ([first, last]) => (first === last ? number(first) : `${number(first)}–${number(last)}`);
-  const missing = stream.missing_events;
-  const label = replaced ? `Earlier computer, until ${new Date(stream.last_time).toLocaleString()}` : "Event record";
-  const verdict = missing ? badge(`${number(missing)} missing`, "warning") : badge("Complete", "good");
-  const gaps = missing ? `; missing ${stream.gaps.map(run).join(", ")}` : "";
-  return [
-    el("div", { class: "row" }, label, el("span", { class: "push" }, verdict)),
-    el("p", { class: "muted small" }, `Numbers ${run([stream.first_seq, stream.last_seq])}${gaps}`),
-  ];
+function computer({ missing_events: missing, gaps, first_seq: first, last_seq: last, last_time: lastTime }, age) {
+  const run = ([from, to]) => (from === to ? count(from) : `${count(from)}–${count(to)}`);
+  return html`
+    <li class="row">
+      <div>
+        ${age ? `Earlier computer, until ${clock(lastTime)}` : "Event record"}
+        <p class="muted small">Numbers ${run([first, last])}${missing > 0 && `; missing ${gaps.map(run).join(", ")}`}</p>
+      </div>
+      <span class="push">${missing ? badge(`${count(missing)} missing`, "warning") : badge("Complete", "good")}</span>
+    </li>`;
 }
 
-const refreshDay = latestOnly(
-  () =>
-    Promise.all([
-      get(`/api/vehicles/${pathOf(name)}/load`, { since: scope.since, until: scope.until }),
-      getAll("/api/doors", scope),
-      getAll("/api/incidents", scope),
-      getAll("/api/stop-visits", scope),
-    ]),
-  ([{ body: loads }, doors, incidents, visits]) => {
-    dayDueMs = performance.now() + DAY_REFRESH_MS;
-    drawChart($("#chart"), { loads: withDoorLoads(loads, visits), doors, incidents, untilMs: Math.min(Date.parse(scope.until), Date.now()) }, capacity);
-    patch($("#day-stops"), visits.length ? stopsTable(visits, timeIn(), { byTrip: true }) : el("p", { class: "empty" }, "None."));
-    const list = el("ul", { class: "list" }, incidents.map(pastIncident));
-    patch($("#day-incidents"), dayHeading(), incidents.length ? list : el("p", { class: "empty" }, "None."));
-  },
-  (error) => showInsteadOfDay(() => failure(error)),
-);
-
-function pastIncident(incident) {
-  const late = incident.late && badge("Arrived late");
-  const time = el("span", { class: "push muted small" }, when(incident));
-  return el(
-    "li",
-    { class: "lines" },
-    el("div", { class: "row" }, badge(title(incident), toneOf(incident)), ending(incident), late, time),
-    el("a", { href: caseAddress(incident) }, incident.summary ?? "Open the case"),
-    captions([incident]),
-  );
-}
-
-$("#day").addEventListener("input", () => {
-  history.replaceState(null, "", address(`#${pathOf(name)}`, { day: $("#day").value }));
-  openDay();
-  refresh();
-});
-addEventListener("resize", () => (dayDueMs = 0));
+const pastIncident = (incident) => html`
+  <li class="lines">
+    <div class="row">
+      ${badge(title(incident), toneOf(incident))}${ending(incident)}${incident.late && badge("Arrived late")}${when(incident)}
+    </div>
+    <a href=${caseAddress(incident)}>${incident.summary ?? "Open the case"}</a>
+    ${incident.captions.map(caption)}
+  </li>`;

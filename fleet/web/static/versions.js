@@ -1,48 +1,39 @@
 // What the vehicles run: one row for each combination, the most common first.
 
-import { $, badge, el } from "/look/dom.js";
-import { get, latestOnly } from "./depot.js";
-import { failure, loading, nameLink, number, plural } from "./parts.js";
-import { patch } from "./patch.js";
+import { count, plural, words } from "/look/format.js";
+import { Card, badge, empty, html, table } from "/look/ui.js";
+import { get, usePoll } from "./depot.js";
+import { loaded, nameLink } from "./parts.js";
 
 const PARTS = ["software", "detector", "captioner", "configuration"];
 const NAMES_SHOWN = 30;
 const REFRESH_MS = 10_000; // The depot reads every vehicle for it.
 
-let dueMs = 0;
-
-export function open() {
-  dueMs = 0;
-  patch($("#versions-note"), loading());
+export function Versions() {
+  const answer = usePoll(() => get("/api/versions"), "versions", { everyMs: REFRESH_MS });
+  return html`<${Card} title="Versions">${loaded(answer, combinations)}<//>`;
 }
 
-export async function refresh() {
-  if (performance.now() < dueMs) return;
-  dueMs = performance.now() + REFRESH_MS;
-  await load();
+function combinations(vehicles) {
+  if (!vehicles.length) return empty("No vehicle has reported yet.");
+  const groups = Map.groupBy(vehicles, (vehicle) => JSON.stringify([vehicle.fleet, ...PARTS.map((part) => vehicle[part])]));
+  const rows = [...groups.values()].sort((one, other) => other.length - one.length).map(row);
+  const different = vehicles.filter(({ differs }) => differs.length).length;
+  return html`
+    <p class="muted small">Different from most of their fleet: ${count(different)} of ${plural(vehicles.length, "vehicle")}.</p>
+    <div class="scrolls">${table(["#Vehicles", ...PARTS.map(words), "Names"], rows)}</div>`;
 }
-
-const load = latestOnly(
-  () => get("/api/versions"),
-  ({ body: vehicles }) => {
-    const groups = new Map();
-    for (const vehicle of vehicles) {
-      const key = JSON.stringify([vehicle.fleet, ...PARTS.map((part) => vehicle[part])]);
-      if (!groups.has(key)) groups.set(key, []);
-      groups.get(key).push(vehicle);
-    }
-    const different = vehicles.filter(({ differs }) => differs.length).length;
-    const note = `Different from most of their fleet: ${number(different)} of ${plural(vehicles.length, "vehicle")}.`;
-    patch($("#versions-note"), el("p", { class: "muted small" }, vehicles.length ? note : "No vehicle has reported yet."));
-    patch($("#combinations"), [...groups.values()].sort((a, b) => b.length - a.length).map(row));
-  },
-  (error) => patch($("#versions-note"), failure(error)),
-);
 
 function row(group) {
   const [first] = group;
-  const cell = (part) => el("td", {}, first.differs.includes(part) ? badge(first[part] ?? "none", "warning") : (first[part] ?? "none"));
-  const names = group.slice(0, NAMES_SHOWN).flatMap((vehicle, at) => [at ? ", " : "", nameLink(vehicle)]);
-  const more = group.length > NAMES_SHOWN && ` and ${number(group.length - NAMES_SHOWN)} more`;
-  return el("tr", {}, el("td", { class: "number" }, number(group.length)), PARTS.map(cell), el("td", { class: "small" }, names, more));
+  const cell = (part) => (first.differs.includes(part) ? badge(first[part] ?? "none", "warning") : (first[part] ?? "none"));
+  return html`
+    <tr>
+      <td class="number">${count(group.length)}</td>
+      ${PARTS.map((part) => html`<td>${cell(part)}</td>`)}
+      <td class="small">
+        ${group.slice(0, NAMES_SHOWN).map((vehicle, at) => [at > 0 && ", ", nameLink(vehicle)])}
+        ${group.length > NAMES_SHOWN && ` and ${count(group.length - NAMES_SHOWN)} more`}
+      </td>
+    </tr>`;
 }

@@ -1,6 +1,6 @@
 // Trades a token for a cookie. A link that ends in #token=... signs in by itself, which suits a QR code.
 
-import { noConnection } from "./dom.js";
+import { noConnection, refusal } from "./http.js";
 
 const TOKEN = /^[!-~]+$/; // Nothing else is a token, or could be sent in a header.
 const ESCAPED_BY_BROWSERS = /%(22|3C|3E|60)/g;
@@ -16,7 +16,7 @@ export async function signIn(spellings) {
       signal: AbortSignal.timeout(PATIENCE_MS),
     }).catch(noConnection);
     if (response.ok || response.status === 404) return; // A site without a token has no such route.
-    if (response.status !== 401) throw new Error(`The server failed, with status ${response.status}.`);
+    if (response.status !== 401) throw await refusal(response);
   }
   throw new Error("That token was not accepted.");
 }

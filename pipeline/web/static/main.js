@@ -1,6 +1,8 @@
 // Starts the page and keeps it up to date.
 
-import { $, api, sleep } from "/look/dom.js";
+import { SignOut } from "/look/session.js";
+import { $, api, el, sleep } from "/look/dom.js";
+import { html, render } from "/look/ui.js";
 import { offerQuestions } from "./ask.js";
 import { showDoors } from "./doors.js";
 import { Editor } from "./editor.js";
@@ -62,6 +64,7 @@ $("#with-picture").onclick = () => chooseView(false);
 $("#without-picture").onclick = () => chooseView(true);
 addEventListener("hashchange", showChoices);
 showChoices();
+render(html`<${SignOut} />`, $(".topbar").appendChild(el("span")));
 
 for (let overview = null; ; await sleep(REFRESH_MS)) {
   if (document.hidden) continue;

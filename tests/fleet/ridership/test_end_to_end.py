@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import tab
+from tests.support.browser import point_at, tab
 from tests.support.depot import command, publish
 from tests.support.parts import wait_for
 from tests.support.transit import BACK, OUT, Driver, at, write_feed
@@ -60,18 +60,18 @@ def trial(tmp_path_factory):
 def test_a_planner_goes_from_the_route_to_a_trip_and_to_the_vehicles_day(browser, trial):
     phone = {"viewport": {"width": 320, "height": 640}, "timezone_id": "Europe/Oslo"}
     with tab(browser, f"{trial.base_url}/#ridership", **phone) as page:
-        page.locator("#ridership .bar").nth(7).click()
-        expect(page.locator("#ridership output")).to_contain_text("07:00: 16 boardings on 2 trips")
+        point_at(page.locator("#ridership-view"), 7.5 / 24)
+        expect(page.locator("#ridership-view output")).to_contain_text("07:00: 16 boardings on 2 trips")
         with page.expect_download() as download:
             page.get_by_text("board_alight.txt").click()
         assert len(download.value.path().read_text().splitlines()) == 1 + 12
 
         page.get_by_text("1 to Stop F").click()
-        page.locator("#trip .bar .target").nth(2).click(force=True)
-        expect(page.locator("#trip output")).to_have_text(f"07:04 {MARKUP}: 3 on, 2 off, 6 on board")
+        point_at(page.locator("#trip-view"), 2.5 / 6)
+        expect(page.locator("#trip-view output")).to_have_text(f"07:04 {MARKUP}: 3 on, 2 off, 6 on board")
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 
-        page.locator("#trip .name").click()
+        page.locator("#trip-view .name").click()
         expect(page.locator("#day-stops tfoot td")).to_have_text(["Total", "12 stops", "16", "16", ""])
         expect(page.locator("#chart")).to_contain_text("By door counts")
         assert page.locator("img").count() == 0
@@ -83,19 +83,19 @@ def test_a_ride_check_is_sent_once_and_its_verdict_is_shown(browser, trial):
         file = {"name": "check.csv", "mimeType": "text/csv", "buffer": sheet.encode()}
         held = []
         page.route("**/api/ride-checks?*", lambda route: held.append(route))  # A slow depot.
-        page.locator("#counters input[type=file]").set_input_files(file)
+        page.locator("#counters-view input[type=file]").set_input_files(file)
         page.get_by_role("button", name="Compare").dblclick()
-        expect(page.locator("#counters [role=status]")).to_have_text("Working…")
+        expect(page.locator("#counters-view [role=status]")).to_have_text("Working…")
         assert [route.request.method for route in held].count("POST") == 1
         for route in held:
             route.continue_()
         for text in ("+25.00%", "Fails", "Line 4: No stop visit fits"):
-            expect(page.locator("#counters [role=status]")).to_contain_text(text)
+            expect(page.locator("#counters-view [role=status]")).to_contain_text(text)
 
 
 def test_a_first_look_has_a_map_and_trips(browser):
     with command("--simulate", 1) as (_, api), tab(browser, f"{api.base_url}/#map") as page:
-        expect(page.locator("#map .route")).to_have_count(5)
-        page.locator("#map .vehicle").click()
+        expect(page.locator("#map-view .route")).to_have_count(5)
+        page.locator("#map-view .vehicle").click()
         expect(page.locator("#vehicle-now")).to_contain_text("bus-0001")
         wait_for(lambda: len(trip_ids(api)) >= 11)

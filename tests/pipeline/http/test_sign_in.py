@@ -3,14 +3,19 @@
 from urllib.parse import quote
 
 import pytest
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, Response
 from playwright.sync_api import expect
 
 from pipeline.http.site import Site
 from tests.support.browser import chromium, tab
 
 TOKEN = '100%-sure%41"and/long-enough'
-HOME = '<script type="module" src="/look/session.js"></script><header class="topbar"></header><h2>Inside</h2>'
+HOME = '<script type="module" src="/main.js"></script><header></header><h2>Inside</h2>'
+SCRIPT = """
+    import { SignOut } from "/look/session.js";
+    import { html, render } from "/look/ui.js";
+    render(html`<${SignOut} />`, document.querySelector("header"));
+"""
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +28,7 @@ def browser():
 def site():
     site = Site("127.0.0.1:0", TOKEN, token_setting="web.token", title="test")
     site.app.get("/")(lambda: HTMLResponse(HOME))
+    site.app.get("/main.js")(lambda: Response(SCRIPT, media_type="text/javascript"))
     site.start()
     yield site
     site.stop()

@@ -1,113 +1,107 @@
 // A service day: a route by hour, its trips, and the files for planners.
 
-import { $, badge, count, el, fill } from "/look/dom.js";
-import { address, get, getSome, latestOnly, session } from "../depot.js";
-import { failure, loading, nameLink, number, plural } from "../parts.js";
-import { patch } from "../patch.js";
-import { bars } from "./bars.js";
-import { card, dayIn, dayOf, every, figure, nothing, problems, table, timeIn, timetable, tripAddress, uploader } from "./parts.js";
+import { count, dayOf, dayOr, display, minute, plural } from "/look/format.js";
+import { Card, Select, badge, banner, empty, html } from "/look/ui.js";
+import { Bars } from "../chart.js";
+import { address, get, getSome, session, setParameters, usePoll } from "../depot.js";
+import { DayInput } from "../forms.js";
+import { list, loaded, nameLink } from "../parts.js";
+import { Uploader, figure, problems, routeLabels, scrollingTable, tripAddress } from "./parts.js";
 
 const REFRESH_MS = 10_000;
 const MOST_TRIPS = 500;
-const FILES = ["tides/stop_visits.csv", "tides/trips_performed.csv", "tides/passenger_events.csv", "gtfs-ride/board_alight.txt", "gtfs-ride/ride_feed_info.txt"];
+const FILES = [
+  "tides/stop_visits.csv", "tides/trips_performed.csv", "tides/passenger_events.csv",
+  "gtfs-ride/board_alight.txt", "gtfs-ride/ride_feed_info.txt",
+];
 
-let chosen = {};
-
-const choose = (changes) => (location.hash = address("#ridership", { ...chosen, day: day.value, ...changes }));
-const day = el("input", { type: "date", "aria-label": "Service day", class: "push", onchange: () => day.value >= "2000" && choose() });
-const route = el("select", { "aria-label": "Route", onchange: () => choose({ route: route.value }) });
-const [notices, hours, trips, files] = [1, 2, 3, 4].map(() => el("div", { class: "stack" }));
-const importer = card(
-  "Import a ride",
-  null,
-  el("p", { class: "muted spaced" }, "Choose what ", el("code", {}, "cabinsight analyze --ride"), " printed. It is marked as imported, and raises no alert."),
-  uploader({ path: "/api/imports", action: "Import", show: imported }),
-);
-fill($("#ridership"), notices, card("Boardings by hour", [day, route], hours), card("Trips", null, trips), el("div", { class: "halves" }, card("Files for this day", null, files), importer));
-
-export function open(parameters) {
-  chosen = { day: parameters.day, route: parameters.route };
-  day.value = chosen.day ?? "";
-  refresh.now();
-  for (const part of [hours, trips, files]) fill(part, loading());
+/** With no day chosen, it is the latest that has a trip. */
+async function loadDay(day, route) {
+  const date = day ?? (await get("/api/trips", { limit: 1 }))[0]?.service_date ?? dayOf(Date.now());
+  const selection = { service_date: date, route_id: route };
+  const [routes, hours, trips] = await Promise.all([
+    get("/api/routes", { service_date: date }),
+    get("/api/route-hours", selection),
+    getSome("/api/trips", selection, MOST_TRIPS),
+  ]);
+  return { selection, routes, hours, trips };
 }
 
-async function load() {
-  const wanted = chosen;
-  const [state, newest] = await Promise.all([timetable(), wanted.day || get("/api/trips", { limit: 1 })]);
-  const date = wanted.day || (newest.body[0]?.service_date ?? dayIn(state.in_force?.zone));
-  const selection = { service_date: date, route_id: wanted.route };
-  const answers = [get("/api/routes", { service_date: date }), get("/api/route-hours", selection), getSome("/api/trips", selection, MOST_TRIPS)];
-  return [state, selection, ...(await Promise.all(answers))];
+export function Ridership({ timetable, parameters }) {
+  const [chosenDay, route = ""] = [dayOr(parameters.day), parameters.route];
+  const answer = usePoll(() => loadDay(chosenDay, route), [chosenDay, route], { everyMs: REFRESH_MS });
+  const day = chosenDay ?? answer.data?.selection.service_date;
+  const names = new Map([...(route ? [[route, route]] : []), ...(answer.data?.routes ?? []).map((each) => [each.route_id, each.route])]);
+  const controls = html`
+    <${DayInput} class="push" aria-label="Service day" required day=${day} choose=${(day) => setParameters({ day })} />
+    <${Select} aria-label="Route" labels=${routeLabels([...names])} value=${route} choose=${(route) => setParameters({ day, route })} />`;
+  return html`
+    <div class="stack">${problems(timetable)}</div>
+    <${Card} title="Boardings by hour" controls=${controls}>${loaded(answer, byHour)}<//>
+    <${Card} title="Trips">${loaded(answer, tripTable)}<//>
+    <div class="halves">
+      <${Card} title="Files for this day">${loaded(answer, ({ selection }) => list(FILES, (path) => download(path, selection)))}<//>
+      <${Card} title="Import a ride" hidden=${!session.may("administrator")}>
+        <p class="muted spaced">
+          Choose what <code>cabinsight analyze --ride</code> printed. It is marked as imported, and raises no alert.
+        </p>
+        <${Uploader} path="/api/imports" action="Import" show=${imported} />
+      <//>
+    </div>`;
 }
 
-export const refresh = every(
-  REFRESH_MS,
-  latestOnly(
-    load,
-    ([state, selection, { body: routes }, { body: byHour }, { items, more }]) => {
-      const zone = state.in_force?.zone;
-      if (document.activeElement !== day) day.value = selection.service_date;
-      importer.hidden = !session.may("administrator");
-      showRoutes(routes);
-      patch(notices, problems(state));
-      patch(hours, byHour.length ? hourChart(byHour, zone) : nothing("No trip has been matched on this day."));
-      patch(trips, items.length ? tripTable(items, timeIn(zone)) : nothing("None."), more && el("p", { class: "empty" }, `These are the latest ${MOST_TRIPS}. Choose a route for fewer.`));
-      const link = (path) => el("li", {}, el("a", { href: address(`/api/${path}`, selection), download: true }, path.split("/")[1]), el("span", { class: "muted small" }, path.startsWith("tides") ? " TIDES" : " GTFS-ride"));
-      patch(files, el("ul", { class: "list" }, FILES.map(link)));
-    },
-    (error) => [hours, trips, files].forEach((part) => patch(part, failure(error))),
-  ),
-);
+const twoDigits = (hour) => String(hour).padStart(2, "0");
 
-function showRoutes(routes) {
-  const names = new Map(routes.map(({ route_id: id, route: name }) => [id, name]));
-  if (chosen.route && !names.has(chosen.route)) names.set(chosen.route, chosen.route);
-  const sorted = [...names].sort(([, one], [, other]) => one.localeCompare(other, [], { numeric: true }));
-  patch(route, el("option", { value: "" }, "All routes"), sorted.map(([value, name]) => el("option", { value }, `Route ${name}`)));
-  route.value = chosen.route ?? "";
-}
-
-function hourChart(byHour, zone) {
-  const twoDigits = (hour) => String(hour).padStart(2, "0");
+function byHour({ hours }) {
+  if (!hours.length) return empty("No trip has been matched on this day.");
   const items = Array.from({ length: 24 }, (_, hour) => {
-    const rows = byHour.filter((row) => row.hour === hour);
+    const rows = hours.filter((row) => row.hour === hour);
     const total = (field) => rows.reduce((sum, row) => sum + (row[field] ?? 0), 0);
     const value = rows.length && rows.every((row) => row.boardings == null) ? null : total("boardings");
-    const text = rows.length ? `${number(value)} boardings on ${plural(total("trips"), "trip")}, ${total("counted_trips")} of them counted whole` : "no matched trip";
-    return { label: twoDigits(hour), value, text: `${twoDigits(hour)}:00: ${text}` };
+    const text = `${count(value)} boardings on ${plural(total("trips"), "trip")}, ${total("counted_trips")} of them counted whole`;
+    return { label: twoDigits(hour), value, text: `${twoDigits(hour)}:00: ${rows.length ? text : "no matched trip"}` };
   });
-  const rounded = (mean) => figure(mean == null ? null : Math.round(mean));
-  const rows = byHour.map((row) =>
-    el("tr", {}, el("td", {}, `${twoDigits(row.hour)}:00`), el("td", {}, count(row.direction_id)), figure(row.trips), figure(row.boardings), rounded(row.mean_boardings), rounded(row.mean_peak_load), figure(row.peak_load)),
-  );
+  const rounded = (value) => figure(value && Math.round(value));
+  const line = (row) => html`
+    <tr>
+      <td>${twoDigits(row.hour)}:00</td><td>${count(row.direction_id)}</td>
+      ${[row.trips, row.boardings, row.mean_boardings, row.mean_peak_load, row.peak_load].map(rounded)}
+    </tr>`;
+  return html`
+    <p class="muted small">By the hour in which each trip was due to start, in ${display.timeZone}. Only matched trips are here.</p>
+    <${Bars} label="Boardings by hour" items=${items} />
+    ${scrollingTable(["Hour", "Direction", "#Trips", "#Boardings", "#Per whole trip", "#Mean peak load", "#Highest"], hours.map(line))}`;
+}
+
+function tripTable({ trips: { items, more } }) {
+  if (!items.length) return empty("None.");
+  const row = (trip) => html`
+    <tr key=${tripAddress(trip, trip.start)}>
+      <td>${minute(trip.scheduled_start)}</td>
+      <td class="wide">
+        <a href=${tripAddress(trip, trip.start)}>${trip.route} to ${trip.headsign}</a> ${!trip.whole && badge("Not whole")}
+        ${trip.uncounted_stops > 0 && badge(`${trip.uncounted_stops} not counted`, "warning")}
+      </td>
+      <td>${nameLink(trip, dayOf(trip.start))}</td>
+      ${figure(trip.boardings)}${figure(trip.alightings)}${figure(trip.peak_load)}
+    </tr>`;
   return [
-    el("p", { class: "muted small" }, `By the hour in which each trip was due to start, in ${zone}. Only matched trips are here.`),
-    bars(items, hours.clientWidth, "Boardings by hour"),
-    table(["Hour", "Direction", "#Trips", "#Boardings", "#Per whole trip", "#Mean peak load", "#Highest"], rows),
+    scrollingTable(["Due", "Route", "Vehicle", "#On", "#Off", "#Peak load"], items.map(row)),
+    more && empty(`These are the latest ${MOST_TRIPS}. Choose a route for fewer.`),
   ];
 }
 
-const tripTable = (items, time) =>
-  table(
-    ["Due", "Route", "Vehicle", "#On", "#Off", "#Peak load"],
-    items.map((trip) =>
-      el(
-        "tr",
-        { "data-key": `${trip.fleet}/${trip.vehicle}/${trip.start}` },
-        el("td", {}, time(trip.scheduled_start)),
-        el("td", { class: "wide" }, el("a", { href: tripAddress(trip, trip.start) }, `${trip.route} to ${trip.headsign}`), " ", !trip.whole && badge("Not whole"), trip.uncounted_stops > 0 && badge(`${trip.uncounted_stops} not counted`, "warning")),
-        el("td", {}, nameLink(trip, dayOf(trip.start))),
-        [trip.boardings, trip.alightings, trip.peak_load].map((value) => figure(value)),
-      ),
-    ),
-  );
+const download = (path, selection) => html`
+  <li>
+    <a href=${address(`/api/${path}`, selection)} download="">${path.split("/")[1]}</a>
+    <span class="muted small"> ${path.startsWith("tides") ? "TIDES" : "GTFS-ride"}</span>
+  </li>`;
 
 function imported({ fleet, vehicle, events, first, warnings }) {
-  const date = dayOf(first);
-  const link = nameLink({ fleet, vehicle }, date);
+  const day = dayOf(first);
+  const [name, trips] = [nameLink({ fleet, vehicle }, day), html`<a href=${address("#ridership", { day })}>${day}</a>`];
   return [
-    el("p", { class: "banner good" }, `${plural(events, "event")} of `, link, " are stored. Within a minute, its trips are under ", el("a", { href: address("#ridership", { day: date }) }, date), "."),
-    warnings.map((warning) => el("p", { class: "banner warning" }, warning)),
+    banner(html`${plural(events, "event")} of ${name} are stored. Within a minute, its trips are under ${trips}.`, "good"),
+    warnings.map((warning) => banner(warning)),
   ];
 }

@@ -1,8 +1,8 @@
 // Stop visits as a table with totals, for one trip or for a vehicle's day.
 
-import { badge, el } from "/look/dom.js";
-import { plural } from "../parts.js";
-import { figure, table, tripAddress } from "./parts.js";
+import { minute, plural } from "/look/format.js";
+import { badge, html } from "/look/ui.js";
+import { figure, scrollingTable, tripAddress } from "./parts.js";
 
 const LAYOVER_MS = 30 * 60_000; // As at the depot: a load holds no longer without another stop.
 
@@ -11,31 +11,26 @@ const sum = (visits, field) => {
   return known.length ? known.reduce((total, visit) => total + visit[field], 0) : null;
 };
 
-export function stopsTable(visits, time, { byTrip = false, balanced = false } = {}) {
+export function stopsTable(visits, { byTrip = false, balanced = false }) {
   const [raw, corrected] = [["boardings", "alightings"], balanced ? ["balanced_boardings", "balanced_alightings"] : []];
   const headings = ["Time", "Stop", "#On", "#Off", "#Load", ...(balanced ? ["#On, balanced", "#Off, balanced"] : [])];
-  const tripRow = (visit) =>
-    el(
-      "tr",
-      { class: "group" },
-      el("td", { colspan: headings.length }, visit.trip_id ? el("a", { href: tripAddress(visit, visit.trip_start) }, `Route ${visit.route}, trip ${visit.trip_id}`) : "Unmatched: off any trip"),
-    );
-  const rows = visits.map((visit, place) => [
-    byTrip && (place === 0 || visits[place - 1].trip_start !== visit.trip_start) && tripRow(visit),
-    el(
-      "tr",
-      {},
-      el("td", { title: visit.interpolated && "Estimated: no position was near this stop" }, visit.interpolated && "~", time(visit.departure)),
-      el("td", {}, visit.stop_name ?? el("span", { class: "muted" }, "No known stop"), " ", doubt(visit)),
-      raw.map((field) => figure(visit[field])),
-      figure(visit.load, visit.load_source && `From the ${visit.load_source === "cabin" ? "cabin's count" : "door counts"}`),
-      corrected.map((field) => figure(visit[field])),
-    ),
-  ]);
+  const tripLink = (visit) => html`<a href=${tripAddress(visit, visit.trip_start)}>Route ${visit.route}, trip ${visit.trip_id}</a>`;
+  const rows = visits.map((visit, place) => html`
+    ${byTrip && (place === 0 || visits[place - 1].trip_start !== visit.trip_start) && html`
+      <tr class="group"><td colspan=${headings.length}>${visit.trip_id ? tripLink(visit) : "Unmatched: off any trip"}</td></tr>`}
+    <tr>
+      <td title=${visit.interpolated ? "Estimated: no position was near this stop" : null}>
+        ${visit.interpolated && "~"}${minute(visit.departure)}
+      </td>
+      <td>${visit.stop_name ?? html`<span class="muted">No known stop</span>`} ${doubt(visit)}</td>
+      ${raw.map((field) => figure(visit[field]))}
+      ${figure(visit.load, visit.load_source && `From the ${visit.load_source === "cabin" ? "cabin's count" : "door counts"}`)}
+      ${corrected.map((field) => figure(visit[field]))}
+    </tr>`);
   const uncounted = visits.filter((visit) => visit.boardings == null).length;
   const note = `${plural(visits.length, "stop")}${uncounted ? `, ${uncounted} with no count` : ""}`;
   const total = (field) => figure(sum(visits, field));
-  return table(headings, rows, el("tr", {}, el("td", {}, "Total"), el("td", {}, note), raw.map(total), el("td"), corrected.map(total)));
+  return scrollingTable(headings, rows, html`<tr><td>Total</td><td>${note}</td>${raw.map(total)}<td />${corrected.map(total)}</tr>`);
 }
 
 /** A day on which the cabin was never counted, as with door cameras only, gets the loads of its stops. */
