@@ -29,11 +29,12 @@ test: parts lint
 test-quick: .venv/.installed-dev
 	$(PYTEST) tests/pipeline/cabin tests/pipeline/config tests/detectors/test_posture.py
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/eslint .
 
 test-backends: parts
 	$(BIN)/python -m tests.support.backends
@@ -49,6 +50,11 @@ parts: .venv/.installed-dev
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
+
+node_modules/.installed: package.json
+	@command -v npm >/dev/null || { echo "The pages' linter needs Node.js 18 or later: apt-get install npm"; exit 1; }
+	npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 .venv/.torch-%: constraints.txt | $(BIN)/pip
 	rm -f .venv/.torch-*
