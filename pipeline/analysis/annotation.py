@@ -1,19 +1,21 @@
 """A copy of a recording with the people, counts and open incidents drawn on it."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from uuid import UUID
 
 import av
 import cv2
 
-from detectors.types import Person
+from detectors.types import Image, Person
 from pipeline.analysis.recordings import Recording
 from pipeline.config.cameras import Camera
 from pipeline.errors import InputError
 from pipeline.events.cabin import Door, Incident, Occupancy
 from pipeline.outputs.drawing import draw
 from pipeline.outputs.video import VideoWriter
+from pipeline.privacy.video import VideoBlur
 from pipeline.sources.frame import Frame
 from pipeline.sources.recording import is_picture
 
@@ -61,10 +63,11 @@ def _make_folder(folder: Path) -> None:
 
 
 class Annotation:
-    def __init__(self, path: Path, camera: Camera, still: bool = False) -> None:
+    def __init__(self, path: Path, camera: Camera, still: bool, blur: bool) -> None:
         self._path = path
         self._camera = camera
         self._video = None if still else VideoWriter(path)
+        self._blur = VideoBlur(SIZE_PX, camera.role == "road") if blur else None
         self._people: Sequence[Person] = ()
         self._counts = ""
         self._doors: dict[str, str] = {}
@@ -74,16 +77,15 @@ class Annotation:
         """`people` is None for a frame that was not analysed, which then shows the last ones found."""
         self._people = self._people if people is None else people
         headlines = [self._counts, *self._doors.values(), *self._incidents.values()]
-        image = draw(frame.image(SIZE_PX), self._camera, self._people, [line for line in headlines if line])
-        try:
-            if self._video:
-                self._video.write(image, frame.time_s)
-            else:
-                self._path.write_bytes(cv2.imencode(self._path.suffix, image)[1].tobytes())
-        except (OSError, av.FFmpegError) as error:
-            raise InputError(f"{self._path} can't be written: {error.strerror}") from None
+        write = partial(self._write, frame.time_s, self._people, [line for line in headlines if line])
+        if self._blur:
+            self._blur.add(frame, people, write)
+        else:
+            write(frame.image(SIZE_PX))
 
     def close(self) -> None:
+        if self._blur:
+            self._blur.flush()
         if self._video:
             self._video.close()
 
@@ -101,3 +103,13 @@ class Annotation:
                 self._incidents[report.incident_id] = report.kind.upper()
             case Incident():
                 self._incidents.pop(report.incident_id, None)
+
+    def _write(self, time_s: float, people: Sequence[Person], headlines: Sequence[str], image: Image) -> None:
+        image = draw(image, self._camera, people, headlines)
+        try:
+            if self._video:
+                self._video.write(image, time_s)
+            else:
+                self._path.write_bytes(cv2.imencode(self._path.suffix, image)[1].tobytes())
+        except (OSError, av.FFmpegError) as error:
+            raise InputError(f"{self._path} can't be written: {error.strerror}") from None

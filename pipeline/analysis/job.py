@@ -69,6 +69,7 @@ class Job:
         *,
         people: bool,
         captions: bool,
+        blur: bool = True,
         start: datetime | None = None,
         survey: Survey | None = None,
     ) -> None:
@@ -77,6 +78,7 @@ class Job:
         self.failed = False
         """Whether a file could not be read or written."""
         self._config = config
+        self._blur = blur
         self._start = start
         self._survey = survey
         self._signals = signals
@@ -142,7 +144,9 @@ class Job:
         with ExitStack() as stack:
             progress = stack.enter_context(closing(_Progress(source)))
             annotations = {
-                camera.name: stack.enter_context(closing(Annotation(outputs[camera.name], camera, still)))
+                camera.name: stack.enter_context(
+                    closing(Annotation(outputs[camera.name], camera, still, self._blur))
+                )
                 for camera in self._config.cameras
                 if camera.name in outputs
             }

@@ -35,7 +35,10 @@ def run_trials(config: Config) -> Iterator[Result]:
     try:
         saved = SavedZones(config)
         config = saved.config
-        yield from (Result("saved zones", "warning", warning) for warning in saved.warnings)
+        for warning in saved.warnings:
+            yield Result(
+                "saved zones", "failed" if warning in saved.withheld.values() else "warning", warning
+            )
     except InputError as error:
         yield Result("saved zones", "failed", str(error))
     yield _clock()
@@ -72,6 +75,9 @@ def _state_folder(config: Config) -> Result:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         remedy = "Run this as the daemon's user, or set `state_dir` to a folder that it can write to."
         return Result("state_dir", "failed", f"{nearest} is not a folder that this user can write to", remedy)
+    if nearest == folder and folder.stat().st_mode & 0o077:
+        remedy = "The daemon closes it to them when it starts, or refuses it if it is shared."
+        return Result("state_dir", "warning", f"other users can open {folder}", remedy)
     free_megabytes = shutil.disk_usage(nearest).free / 1e6
     wanted_megabytes = config.outbox.max_megabytes + config.clips.max_megabytes * config.clips.keep
     found = f"{folder} has {free_megabytes:,.0f} MB free"

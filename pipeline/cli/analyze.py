@@ -53,6 +53,7 @@ def analyze(
             metavar="OUT", help="Draw what was found: a file, or a folder for several inputs or a ride."
         ),
     ] = None,
+    blur: Annotated[bool, typer.Option(help="Blur heads in what --annotate writes.")] = True,
     suggest_seats: Annotated[
         Path | None,
         typer.Option(metavar="OUT", help="Write a configuration with seats where people sat still."),
@@ -64,6 +65,7 @@ def analyze(
     from pipeline.analysis.ride import find_ride
     from pipeline.analysis.survey import Survey
     from pipeline.config.loader import load_config
+    from pipeline.config.saved_zones import with_saved_zones
     from pipeline.logs import start_logging
     from pipeline.sources.signals import read_signal_files
 
@@ -72,6 +74,12 @@ def analyze(
     _check_inputs(files, rides, cameras)
     started = None if start is None else _parse_time(start)
     config = load_config(config_files or [], live=False, captions=captions)
+    used = (
+        [for_camera(config, cameras[0] if cameras else None).cameras[0]]
+        if files or cameras
+        else config.cameras
+    )
+    config = with_saved_zones(config, pictures_of=used if annotate or captions else ())
     if files or cameras:
         config = for_camera(config, cameras[0] if cameras else None)
     keys = {"rotate": rotate, "aspect": aspect, "fps": fps, "stream": stream}
@@ -87,7 +95,9 @@ def analyze(
     readings = read_signal_files(signals or [], config.signals, started)
     videos = ride_annotation_paths(ride.recordings, annotate) if ride and annotate else {}
     copies = annotation_paths(list(map(Path, files)), annotate) if files and annotate else [None] * len(files)
-    with Job(config, readings, people=people, captions=captions, start=started, survey=survey) as job:
+    with Job(
+        config, readings, people=people, captions=captions, blur=blur, start=started, survey=survey
+    ) as job:
         runs = (
             [job.ride_events(rides[0], ride.recordings, videos)]
             if ride

@@ -18,6 +18,7 @@ def demo(
     stay: Annotated[
         bool, typer.Option("--stay", help="Play in a loop and keep the page up, until Ctrl-C.")
     ] = False,
+    blur: Annotated[bool, typer.Option(help="Blur heads in the annotated video.")] = True,
 ) -> None:
     """Run the whole pipeline with no set-up, and show what an MQTT subscriber receives."""
     from pipeline.demo.show import run_demo
@@ -28,4 +29,4 @@ def demo(
         logging.getLogger(package).setLevel(logging.WARNING)
     for number in (signal.SIGINT, signal.SIGTERM):  # A shell's background job starts with SIGINT ignored.
         signal.signal(number, signal.default_int_handler)
-    run_demo(videos or [], stay=stay)
+    run_demo(videos or [], stay=stay, blur=blur)

@@ -69,9 +69,9 @@ class Daemon:
     def __init__(self, config: Config, detector: Detector, viewers: Sequence[Viewer] = ()) -> None:
         if not config.cameras:
             raise InputError("the configuration names no `cameras`")
-        saved = SavedZones(config)
-        zoned, self._zone_warnings = saved.config, saved.warnings
-        for warning in saved.warnings:
+        self._saved = SavedZones(config)
+        zoned = self._saved.config
+        for warning in self._saved.warnings:
             log.warning("%s", warning)
         self.feeds = {camera.name: Feed(camera, self._on_frame) for camera in zoned.cameras}
         self.page_url: str | None = None
@@ -83,6 +83,7 @@ class Daemon:
         self._warnings = unused_gpu_warnings(detector)
         self._stamper = Stamper(config.vehicle, names_run=True)
         self._delivery = Delivery(config, self._stamp)
+        self._saved.update_copy()  # Now that `state_dir` is locked.
         self._captions = Captions(config, self._publish, self._stamper.utc)
         self._digest = configuration_digest(config, zoned.cameras)
         self._cabin = LiveCabin(zoned, self._delivery.totals, self._delivery.open_incidents, self._on_reports)
@@ -128,6 +129,7 @@ class Daemon:
                 totals=self._delivery.totals,
                 open_incidents=self._delivery.open_incidents,
                 cabin=self._cabin,
+                saved=self._saved,
             )
             page.start()
             running.callback(page.stop)
@@ -163,8 +165,9 @@ class Daemon:
         if self._cabin.add_thumbnail(camera, frame) and self.feeds[camera].camera.role == "road":
             self._show(camera, frame, ())
         self._scheduler.offer(camera, frame)
-        with _survived(self._captions):
-            self._captions.keep(camera, frame)
+        if camera not in self._saved.withheld:  # Captions, clips and stills are all made from kept frames.
+            with _survived(self._captions):
+                self._captions.keep(camera, frame)
 
     def _on_detections(self, camera: str, frame: Frame, result: DetectionResult) -> None:
         self._show(camera, frame, self._cabin.add_detections(camera, result))
@@ -181,7 +184,7 @@ class Daemon:
     def _rezone(self, cameras: Sequence[Camera]) -> None:
         for camera in cameras:
             self.feeds[camera.name].camera = self._orientations[camera.name].camera = camera
-        self._zone_warnings = []  # Saving has set a damaged file aside.
+            self._captions.buffers[camera.name].masks = camera.masks
         self._cabin.rezone(cameras)
         self._digest = configuration_digest(self._config, cameras)
 
@@ -214,7 +217,7 @@ class Daemon:
             pictures=self._pictures.health(),
             warnings=[
                 *self._warnings,
-                *self._zone_warnings,
+                *self._saved.warnings,
                 *self._detector.warnings,
                 *(
                     text

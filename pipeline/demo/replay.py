@@ -5,6 +5,7 @@ import textwrap
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from uuid import UUID
@@ -17,6 +18,7 @@ from pipeline.demo.transcript import counts_in_words
 from pipeline.events import CaptionEvent, Event, IncidentEvent, OccupancyEvent
 from pipeline.outputs.drawing import draw
 from pipeline.outputs.video import VideoWriter
+from pipeline.privacy.video import VideoBlur
 from pipeline.sources.frame import Frame
 from pipeline.sources.recording import read_recording
 
@@ -77,16 +79,18 @@ class Replay:
             case CaptionEvent(camera=str(camera), text=str(text)) if camera in self._notes:
                 self._notes[camera].caption = self._notes[camera].caption or text
 
-    def render(self, path: Path) -> bool:
+    def render(self, path: Path, zoned: Sequence[Camera], blur: bool) -> bool:
         """False if nothing was seen yet."""
-        cameras = [camera for camera, notes in self._notes.items() if notes.results]
+        cameras = [camera for camera in zoned if self._notes[camera.name].results]
         if not cameras:
             return False
         tiles: dict[str, Image] = {}
         with VideoWriter(path, "mp4") as video:
-            for number, images in enumerate(zip_longest(*map(self._drawn, cameras))):
+            for number, images in enumerate(zip_longest(*(self._drawn(camera, blur) for camera in cameras))):
                 tiles |= {
-                    camera: image for camera, image in zip(cameras, images, strict=True) if image is not None
+                    camera.name: image
+                    for camera, image in zip(cameras, images, strict=True)
+                    if image is not None
                 }
                 time_s = number / FPS
                 video.write(_side_by_side(list(tiles.values())), time_s)
@@ -95,12 +99,29 @@ class Replay:
                 video.write(ending, time_s + (number + 1) / FPS)
         return True
 
-    def _drawn(self, camera: str) -> Iterator[Image]:
-        """The clip at `FPS`, each frame with the latest result at or before it."""
-        notes = self._notes[camera]
-        upcoming, result = deque(notes.results), _Result(0.0)
+    def _drawn(self, camera: Camera, blur: bool) -> Iterator[Image]:
+        blurring, ready = VideoBlur(TILE_PX), deque[Image]()
+
+        def write(result: _Result, image: Image) -> None:
+            ready.append(draw(image, Camera(), result.people, result.headlines))
+
+        for frame, result, is_new in self._frames(camera):
+            if blur:
+                blurring.add(frame, result.people if is_new else None, partial(write, result))
+            else:
+                write(result, frame.image(TILE_PX))
+            while ready:
+                yield ready.popleft()
+        blurring.flush()
+        yield from ready
+
+    def _frames(self, camera: Camera) -> Iterator[tuple[Frame, _Result, bool]]:
+        """The clip at `FPS`: each frame, the latest result at or before it, and whether that is new."""
+        notes = self._notes[camera.name]
+        upcoming = deque(notes.results)
+        result = shown = _Result(0.0)
         start_s, drawn = None, 0
-        for frame in read_recording(self._videos[camera], Camera()):
+        for frame in read_recording(self._videos[camera.name], camera):
             if start_s is None:
                 start_s = notes.clock_offset_s + (frame.decoded.time or 0.0)
             if drawn and start_s + frame.time_s > notes.results[-1].time_s + LAST_RESULT_S:
@@ -108,8 +129,8 @@ class Replay:
             while upcoming and upcoming[0].time_s <= start_s + frame.time_s + 0.5 / FPS:
                 result = upcoming.popleft()
             while drawn <= frame.time_s * FPS:
-                drawn += 1
-                yield draw(frame.image(TILE_PX), Camera(), result.people, result.headlines)
+                yield frame, result, result is not shown
+                shown, drawn = result, drawn + 1
 
     def _captioned(self, camera: str, tile: Image) -> Image:
         lines = textwrap.wrap(

@@ -15,6 +15,7 @@ from paho.mqtt.client import Client
 from rich.console import Console
 
 from pipeline.config.root import Config
+from pipeline.config.saved_zones import with_saved_zones
 from pipeline.daemon.service import Daemon
 from pipeline.demo.broker import HOST, embedded_broker, subscriber
 from pipeline.demo.parts import CLIPS, CREDIT, Parts, gather
@@ -31,7 +32,7 @@ TOO_SLOW = "This computer is too slow or busy for real time, so the clips are st
 POLL_S = 0.1
 
 
-def run_demo(videos: Sequence[Path], *, stay: bool) -> None:
+def run_demo(videos: Sequence[Path], *, stay: bool, blur: bool = True) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     with tempfile.TemporaryDirectory(prefix="cabinsight-demo-") as scratch:
         console.print("Getting the clips and models ready. The first run downloads about 2 GB.", style="dim")
@@ -49,7 +50,7 @@ def run_demo(videos: Sequence[Path], *, stay: bool) -> None:
             console.print(f"Broker: mqtt://{HOST}:{port}, topics {topic(FLEET, VEHICLE, '#')}")
             _Show(config, parts, replay, console).run(client, payloads)
         path = _video_path(videos)
-        if replay.render(path):
+        if replay.render(path, with_saved_zones(config).cameras, blur):
             console.print(f"Annotated video: {path}")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,8 +11,9 @@ from detectors.types import Detector
 from pipeline.analysis import analyse
 from pipeline.analysis.job import for_camera
 from pipeline.captions.service import Captions
+from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.config.saved_zones import with_saved_zones
+from pipeline.config.saved_zones import SavedZones
 from pipeline.daemon.health import configuration_digest
 from pipeline.daemon.service import Viewer
 from pipeline.events import Body
@@ -41,7 +42,8 @@ class Stepper:
         self._stamper = Stamper(config.vehicle)
         self._delivery = Delivery(config, self._stamper.stamp)
         self._captions = Captions(config, self._publish, self._utc)
-        self._page = Page(config, lambda _cameras: None, self._ask)  # Saved zones apply from the next pass.
+        self._saved = SavedZones(config)  # Zones saved on the page apply from the next pass.
+        self._page = Page(config, self._rezone, self._ask, saved=self._saved)
         self._viewers = viewer, self._page
 
     def run(self, stop: threading.Event) -> None:
@@ -61,7 +63,7 @@ class Stepper:
     def _play(self, stop: threading.Event) -> None:
         while not self.played:
             for name, path in self._videos.items():
-                config = for_camera(with_saved_zones(self._config), name)
+                config = for_camera(self._saved.config, name)
                 self.playing, self._clip_started = name, datetime.now(UTC)
                 for step in analyse(read_recording(path, config.cameras[0]), config, self._detector):
                     if stop.is_set():
@@ -77,6 +79,10 @@ class Stepper:
                     )
                     self._captions.drain(self._media_s, final=step.is_last)
             self.played = not self._config.cameras[0].loop
+
+    def _rezone(self, cameras: Sequence[Camera]) -> None:
+        for camera in cameras:
+            self._captions.buffers[camera.name].masks = camera.masks
 
     def _ask(
         self,

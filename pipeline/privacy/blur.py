@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from detectors.types import Floats, Image, Person
+from detectors.types import Box, Floats, Image, Person
 
 _FACE, _SHOULDERS = slice(0, 5), slice(5, 7)
 _SEEN_CONFIDENCE = 0.3
@@ -22,10 +23,6 @@ _UPRIGHT_RATIO = 1.5
 _UPRIGHT_HEAD_SHARE = 0.4
 _CELLS = 4
 """A head is reduced to this many cells each way: too few to recognise or to sharpen."""
-_STILL_BLURRED_S = 3.0
-"""The detector misses a person now and then, so a head stays blurred where it was last seen."""
-_SEATED_STILL_BLURRED_S = 30.0
-"""Seated passengers are missed for longer, and stay where they are."""
 _CABIN_CELLS = 40
 """Across a 90 degree view, this leaves a head 1 m away four cells wide."""
 _CHANGED_LEVELS = 10
@@ -33,10 +30,8 @@ _CHANGED_LEVELS = 10
 _ROAD_CELLS = 128
 """Across a 90 degree view, this leaves a head 3 m away about four cells wide, and no plate readable."""
 
-
-def still_blurred_s(person: Person) -> float:
-    """How long their head stays blurred after they were last found."""
-    return _SEATED_STILL_BLURRED_S if person.posture == "sitting" else _STILL_BLURRED_S
+Cells = NDArray[np.bool_]
+"""A coarse grid over the whole picture."""
 
 
 def blur_heads(image: Image, people: Iterable[Person]) -> Image:
@@ -68,13 +63,28 @@ def blur_road(image: Image) -> Image:
 
 def blur_changes(image: Image, searched: Image | None) -> Image:
     """Blur whatever differs from a picture in which the heads are known; with no such picture, everything."""
-    coarse = _enlarged(_cells(image, _CABIN_CELLS), image)
     if searched is None or searched.shape != image.shape:
-        return coarse
+        return blur_cells(image, np.ones((1, 1), bool))
     changed = _cells(np.asarray(cv2.absdiff(image, searched)), _CABIN_CELLS).max(axis=2) > _CHANGED_LEVELS
-    widened = np.asarray(cv2.dilate(changed.astype(np.uint8), np.ones((3, 3), np.uint8)))
-    mask = cv2.resize(widened, image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-    return np.asarray(cv2.copyTo(coarse, mask, image.copy()))
+    return blur_cells(image, widened(changed))
+
+
+def blur_cells(image: Image, cells: Cells) -> Image:
+    if not cells.any():
+        return image
+    mask = cv2.resize(cells.astype(np.uint8), image.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    return np.asarray(cv2.copyTo(_enlarged(_cells(image, _CABIN_CELLS), image), mask, image.copy()))
+
+
+def widened(cells: Cells) -> Cells:
+    return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8)), bool)
+
+
+def head_box(person: Person, aspect: float) -> Box:
+    """What `blur_heads` blurs, in fractions of the picture."""
+    size = np.array([aspect, 1], np.float32)
+    (left, top), (right, bottom) = (_head_corners_px(person, size) / size).tolist()
+    return left, top, right, bottom
 
 
 def _cells(image: Image, across: int) -> Image:

@@ -17,12 +17,12 @@ import numpy as np
 
 from detectors.types import Image, Person
 from pipeline.captions.buffer import KEPT_S, FrameBuffer
-from pipeline.privacy.blur import blur_changes, blur_heads, blur_road, still_blurred_s
+from pipeline.privacy.blur import blur_changes, blur_road
+from pipeline.privacy.heads import Cover, HeadTracker, covered
+from pipeline.sources.frame import Frame
 from vlm.types import Shot
 
 SIZE_PX = 640
-BRIDGED_S = 0.7
-"""Between detections this close, a head stays within the box round its two places."""
 SAME_MOMENT_S = 0.15
 """A frame this near to a detection, a little over one step of the ring, shows what the detector saw."""
 FRESH_S = 1.0
@@ -44,25 +44,11 @@ class WallClock:
 
 
 @dataclass(frozen=True)
-class _Detection:
-    time_s: float
-    people: dict[int, tuple[float, Person]]
-    """By track, with when each was last found. It has those who were missed lately too."""
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether nobody has been lost who may have moved. The detector often loses someone in mid-fall."""
-        return all(
-            found_s == self.time_s or person.posture == "sitting" for found_s, person in self.people.values()
-        )
-
-
-@dataclass(frozen=True)
 class Excerpt:
     """Some seconds of frames and what was detected in them. It outlasts the ring."""
 
     shots: tuple[Shot, ...]
-    detections: tuple[_Detection, ...]
+    detections: tuple[Cover, ...]
     is_road: bool
     label: str
 
@@ -75,20 +61,19 @@ class Excerpt:
         image = _decode(shot)
         if self.is_road:
             image = blur_road(image)
-        elif not _bridges(around):
+        elif not (len(around) == 2 and around[0].leads_to(around[1])):
             reference = self._reference(shot)
             image = blur_changes(image, self._picture_of(reference) if reference else None)
             around += (reference,) if reference else ()
-        people = [person for detection in around for _, person in detection.people.values()]
         when = f"{clock.at(shot.time_s):%Y-%m-%d %H:%M:%S.%f}"[:-5]
         return _marked(
-            blur_heads(image, people), f"{when} {'UTC' if clock.synced else '(clock not set)'}  {self.label}"
+            covered(image, around), f"{when} {'UTC' if clock.synced else '(clock not set)'}  {self.label}"
         )
 
-    def _reference(self, shot: Shot) -> _Detection | None:
+    def _reference(self, shot: Shot) -> Cover | None:
         """The detection that best shows where the heads are in what has not changed since."""
 
-        def unfitness(detection: _Detection) -> float:
+        def unfitness(detection: Cover) -> float:
             return abs(detection.time_s - shot.time_s) + NEAR_S * (not detection.is_complete)
 
         first_s, last_s = self.shots[0].time_s - SAME_MOMENT_S, self.shots[-1].time_s + SAME_MOMENT_S
@@ -98,7 +83,7 @@ class Excerpt:
             default=None,
         )
 
-    def _picture_of(self, detection: _Detection) -> Image | None:
+    def _picture_of(self, detection: Cover) -> Image | None:
         nearest = min(self.shots, key=lambda shot: abs(shot.time_s - detection.time_s))
         return _decode(nearest) if abs(nearest.time_s - detection.time_s) <= SAME_MOMENT_S else None
 
@@ -107,23 +92,16 @@ class Footage:
     def __init__(self, ring: FrameBuffer, rate_hz: float, is_road: bool, label: str) -> None:
         ring.need("clips", rate_hz, SIZE_PX)
         self._ring, self._is_road, self._label = ring, is_road, label
-        self._detections: deque[_Detection] = deque()
+        self._detections: deque[Cover] = deque()
+        self._heads = HeadTracker()
         self._lock = threading.Lock()
 
-    def add(self, time_s: float, people: Sequence[Person]) -> None:
+    def add(self, frame: Frame, people: Sequence[Person]) -> None:
         with self._lock:
-            last = self._detections[-1] if self._detections else _Detection(-math.inf, {})
-            if time_s <= last.time_s:
+            if self._detections and frame.time_s <= self._detections[-1].time_s:
                 return
-            missed = {
-                track: (found_s, person)
-                for track, (found_s, person) in last.people.items()
-                if time_s - found_s <= still_blurred_s(person)
-            }
-            self._detections.append(
-                _Detection(time_s, missed | {person.track: (time_s, person) for person in people})
-            )
-            while self._detections[0].time_s < time_s - KEPT_S:
+            self._detections.append(self._heads.update(frame, people))
+            while self._detections[0].time_s < frame.time_s - KEPT_S:
                 self._detections.popleft()
 
     def cut(self, start_s: float, end_s: float) -> Excerpt:
@@ -141,18 +119,6 @@ class Footage:
             wanted_s = excerpt.detections[-1].time_s
         shot = min(excerpt.shots, key=lambda other: abs(other.time_s - wanted_s))
         return shot.time_s, excerpt.picture(shot, clock)
-
-
-def _bridges(around: Sequence[_Detection]) -> bool:
-    """Whether two detections show where every head was in between."""
-    if len(around) < 2:
-        return False
-    before, after = around
-    return (
-        after.time_s - before.time_s <= BRIDGED_S
-        and after.people.keys() <= before.people.keys()
-        and after.is_complete
-    )
 
 
 def _decode(shot: Shot) -> Image:

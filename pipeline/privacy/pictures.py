@@ -71,7 +71,7 @@ class Pictures:
 
     def show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
         if camera in self._footage:
-            self._footage[camera].add(frame.time_s, people)
+            self._footage[camera].add(frame, people)
 
     def publish(self, event: Event) -> None:
         self._clock = WallClock(event.time, time.monotonic(), event.clock_synced)

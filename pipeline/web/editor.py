@@ -2,14 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from fastapi import HTTPException
 from pydantic import BaseModel, ValidationError
 
 from pipeline.config.cameras import Camera
-from pipeline.config.root import Config
 from pipeline.config.saved_zones import SavedZones, Zones
 from pipeline.web.refusals import refusal
 
@@ -27,12 +26,11 @@ class Change(BaseModel):
 
 
 class Editor:
-    def __init__(self, from_files: Config, rezone: Rezone) -> None:
-        self._from_files = from_files
-        self._configured = {camera.name: camera for camera in from_files.cameras}
+    def __init__(self, saved: SavedZones, rezone: Rezone) -> None:
+        self._configured = {camera.name: camera for camera in saved.from_files.cameras}
         self._rezone = rezone
         self._lock = threading.Lock()
-        self._saved = SavedZones(from_files)
+        self._saved = saved
         for name in self._configured.keys() & self._saved.zones.keys():
             log.info("Camera %s uses the zones saved from the page, not the configuration's", name)
 
@@ -45,6 +43,10 @@ class Editor:
             if camera.name == name:
                 return camera
         raise HTTPException(404, f"There is no camera named {name!r}.")
+
+    def withheld(self, camera: str) -> str | None:
+        """Why its pictures may not be shown."""
+        return self._saved.withheld.get(camera)
 
     def described(self) -> list[dict[str, Any]]:
         """The configuration's masks stand apart from the zones, since the editor can't change them."""
@@ -60,6 +62,7 @@ class Editor:
                     "fixed_masks": fixed,
                     "revision": zones.revision,
                     "saved": camera.name in self._saved.zones,
+                    "withheld": self.withheld(camera.name),
                 }
             )
         return described
@@ -68,16 +71,25 @@ class Editor:
         """Check, store and apply, in that order, for all of the cameras or none."""
         with self._lock:
             checked = {change.camera: self._checked(change) for change in changes}
-            try:
-                self._saved.save(checked)
-            except ValidationError as error:
-                raise HTTPException(422, refusal(error)) from None
-            except OSError as error:
-                reason = f"{self._from_files.state_dir} can't be written: {error.strerror}."
-                raise HTTPException(507, reason) from None
-            self._rezone(self.cameras)
+            self._store(checked)
             log.info("Zones were saved from the page, for: %s", ", ".join(checked))
             return self.described()
+
+    def confirm_masks(self, camera: str) -> list[dict[str, Any]]:
+        with self._lock:
+            self._store({}, confirmed=[self.camera(camera).name])
+            log.info("The masks of camera %s were confirmed on the page", camera)
+            return self.described()
+
+    def _store(self, changes: dict[str, Zones | None], confirmed: Collection[str] = ()) -> None:
+        try:
+            self._saved.save(changes, confirmed)
+        except ValidationError as error:
+            raise HTTPException(422, refusal(error)) from None
+        except OSError as error:
+            reason = f"{self._saved.from_files.state_dir} can't be written: {error.strerror}."
+            raise HTTPException(507, reason) from None
+        self._rezone(self.cameras)
 
     def _checked(self, change: Change) -> Zones | None:
         in_force, configured = self.camera(change.camera), self._configured[change.camera]

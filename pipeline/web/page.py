@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, HTTPException, Response
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
@@ -20,11 +20,12 @@ from detectors.types import Person
 from pipeline.cabin.passengers.suggestions import SeatFinder
 from pipeline.config.cameras import Seat
 from pipeline.config.root import Config
-from pipeline.config.saved_zones import Zones, as_yaml
+from pipeline.config.saved_zones import SavedZones, Zones, as_yaml
 from pipeline.config.web import TOKEN_SETTING, WebSettings
 from pipeline.events import CaptionEvent, Event, HealthEvent, IncidentEvent, OccupancyEvent
 from pipeline.events.cabin import Incident
 from pipeline.http.site import Site
+from pipeline.privacy.heads import HeadTracker
 from pipeline.sources.frame import Frame
 from pipeline.web.cabin import Cabin, described
 from pipeline.web.editor import Editor, Rezone
@@ -57,17 +58,19 @@ class Page:
         totals: Mapping[str, tuple[int, int]] | None = None,
         open_incidents: Sequence[Incident] = (),
         cabin: Cabin | None = None,
+        saved: SavedZones | None = None,
     ) -> None:
         web = config.web or WebSettings()
         self._site = Site(
             web.listen, web.plain_token, token_setting=TOKEN_SETTING, title="cabinsight vehicle"
         )
         self._facts = {"vehicle": config.vehicle, "can_ask": config.captioner.ask}
-        self._editor = Editor(config, rezone)
+        self._editor = Editor(saved or SavedZones(config), rezone)
         self._questions = Questions(ask, self._site.stopping)
         self._views: dict[str, View] = {}
         self._roles = {camera.name: camera.role for camera in config.cameras}
         self._finders = {name: SeatFinder() for name, role in self._roles.items() if role == "cabin"}
+        self._heads = {name: HeadTracker() for name, role in self._roles.items() if role != "road"}
         self._cabin = cabin
         self._history = History(config)
         restored = {record.incident_id: record for record in self._history.restored(open_incidents)}
@@ -91,9 +94,10 @@ class Page:
         self._site.stop()
 
     def show(self, camera: str, frame: Frame, people: Sequence[Person]) -> None:
-        """Keeps a reference to the frame. Its pixels are touched only when a viewer asks."""
-        last = self._views.get(camera) or View(frame, (), searched=self._roles[camera] != "road")
-        self._views[camera] = last.followed_by(frame, people)
+        """Keeps a reference to the frame, which is encoded only when a viewer asks."""
+        cover = self._heads[camera].update(frame, people) if camera in self._heads else None
+        last = self._views.get(camera) or View(frame, (), None)
+        self._views[camera] = last.followed_by(frame, people, cover)
         if finder := self._finders.get(camera):
             finder.update(people, frame.time_s, frame.aspect)
 
@@ -119,6 +123,7 @@ class Page:
         own.post("/page/ask")(self._ask)
         own.get("/page/cameras")(self._editor.described)
         own.put("/page/zones")(self._editor.save)
+        own.post("/page/confirmed-masks")(self._confirm_masks)
         own.get("/page/zones.yaml")(self._export_zones)
         own.post("/page/suggestions")(self._suggest_seats)
         own.post("/page/accepted-view", status_code=204)(self._accept_view)
@@ -166,11 +171,18 @@ class Page:
 
     def _view(self, camera: str, picture: bool, seen: str = "") -> Response:
         """204 if the viewer has seen the latest, and null if there is none yet."""
+        withheld = self._editor.withheld(camera)  # First, since the save that ends it may add a mask.
         masks = self._editor.camera(camera).masks
         view = self._views[camera].under(masks) if camera in self._views else None
-        if view and view.stamp == seen:
+        if view is None:
+            return JSONResponse(None)
+        if (stamp := f"{view.stamp}-{bool(withheld)}") == seen:
             return Response(status_code=204)
-        return JSONResponse(view and view.described(with_picture=picture))
+        shown = view.described(with_picture=picture and not withheld)
+        return JSONResponse(shown | {"stamp": stamp, "withheld": withheld})
+
+    def _confirm_masks(self, camera: Annotated[str, Body(embed=True)]) -> list[dict[str, Any]]:
+        return self._editor.confirm_masks(camera)
 
     def _ask(self, camera: Annotated[str, Body()], text: Annotated[str, Body()]) -> Response:
         lines = self._questions.stream(self._editor.camera(camera).name, text)

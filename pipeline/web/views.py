@@ -11,7 +11,7 @@ import numpy as np
 
 from detectors.types import Person
 from pipeline.config.base import Polygon
-from pipeline.privacy.blur import blur_heads, still_blurred_s
+from pipeline.privacy.heads import Cover, covered
 from pipeline.sources.frame import Frame
 
 PICTURE_SIZE_PX = 1280
@@ -27,19 +27,21 @@ SEATED_STILL_DRAWN_S = 3.0
 class View:
     frame: Frame
     people: Sequence[Person]
-    searched: bool
-    """Whether the detector looked for people in this frame."""
+    cover: Cover | None
+    """None if the detector did not look for people in this frame."""
     missed: Sequence[tuple[float, Person]] = ()
-    """People of earlier frames who are not in this one, each with the time when they last were."""
+    """Seated people of earlier frames who are not in this one, each with the time when they last were."""
 
-    def followed_by(self, frame: Frame, people: Sequence[Person]) -> "View":
+    def followed_by(self, frame: Frame, people: Sequence[Person], cover: Cover | None) -> "View":
         tracks = {person.track for person in people}
         missed = [
             (seen_s, person)
             for seen_s, person in (*self.missed, *((self.frame.time_s, person) for person in self.people))
-            if person.track not in tracks and 0 <= frame.time_s - seen_s <= still_blurred_s(person)
+            if person.seat
+            and person.track not in tracks
+            and 0 <= frame.time_s - seen_s <= SEATED_STILL_DRAWN_S
         ]
-        return View(frame, people, self.searched, missed)
+        return View(frame, people, cover, missed)
 
     def under(self, masks: tuple[Polygon, ...]) -> "View":
         """A mask that was saved after this frame arrived covers it too: the camera may send no other."""
@@ -53,7 +55,6 @@ class View:
 
     def described(self, with_picture: bool) -> dict[str, Any]:
         return {
-            "stamp": self.stamp,
             "aspect": self.frame.aspect,
             "picture": self._picture if with_picture else None,
             "people": [
@@ -68,19 +69,15 @@ class View:
 
     @property
     def _drawn(self) -> list[Person]:
-        lately = {
-            person.seat: person
-            for seen_s, person in self.missed
-            if person.seat and self.frame.time_s - seen_s <= SEATED_STILL_DRAWN_S
-        }
+        lately = {person.seat: person for _, person in self.missed}
         taken = {person.seat for person in self.people}
         return [*self.people, *(person for seat, person in lately.items() if seat not in taken)]
 
     @cached_property
     def _picture(self) -> str:
         """Encoded for the first viewer who asks, and shared with the others."""
-        size_px = min(PICTURE_SIZE_PX if self.searched else UNSEARCHED_SIZE_PX, max(self.frame.size))
-        image = blur_heads(self.frame.image(size_px), [*self.people, *(person for _, person in self.missed)])
+        size_px = min(PICTURE_SIZE_PX if self.cover else UNSEARCHED_SIZE_PX, max(self.frame.size))
+        image = covered(self.frame.image(size_px), [self.cover] if self.cover else [])
         _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 

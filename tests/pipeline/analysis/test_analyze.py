@@ -4,9 +4,12 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import cv2
 import pytest
 
 from pipeline.config.cameras import Camera
+from pipeline.config.loader import load_config
+from pipeline.config.saved_zones import SavedZones, Zones
 from pipeline.sources.recording import read_recording
 from tests.support.captioner import ChatServer
 from tests.support.media import STREET, street_video
@@ -41,6 +44,26 @@ def test_videos_and_pictures_are_counted_listed_and_drawn(video, tmp_path):
     assert not [event for event in events if "seq" in event]
     assert len(list(read_recording(tmp_path / "out" / "street.annotated.mp4", Camera()))) == 20
     assert len(list(read_recording(tmp_path / "out" / "bus.annotated.jpg", Camera()))) == 1
+
+
+def test_an_annotated_copy_has_the_saved_masks_and_blurred_heads_unless_told_otherwise(tmp_path):
+    config = tmp_path / "bus.yaml"
+    config.write_text(f"{{state_dir: {tmp_path}, cameras: [{{name: cabin}}]}}")
+    sky = Zones(area=None, seats=(), doors=(), masks=[[(0.5, 0), (1, 0), (1, 0.2), (0.5, 0.2)]])
+    SavedZones(load_config([config])).save({"cabin": sky})
+
+    def sharpness_of_a_face(*flags):
+        analyze(STREET, "--config", config, "--annotate", tmp_path / "out.png", *flags)
+        image = cv2.imread(tmp_path / "out.png")
+        assert not image[:180, 380:].any()
+        return cv2.Laplacian(image[380:420, 95:135], cv2.CV_32F).var()
+
+    assert sharpness_of_a_face() < sharpness_of_a_face("--no-blur") / 5
+
+    config.write_text(config.read_text().replace("cabin}", "front}"))
+    done, _ = analyze(STREET, "--config", config, "--annotate", tmp_path / "renamed.png")
+    assert (done.returncode, (tmp_path / "renamed.png").exists()) == (2, False)
+    assert "it may be camera cabin" in done.stderr
 
 
 def test_each_file_stands_alone_and_a_bad_one_costs_no_other(video, tmp_path):

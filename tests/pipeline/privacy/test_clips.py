@@ -77,17 +77,14 @@ def picture_at_one_second(frames, detections):
     for time_s, image in frames:
         ring.keep(frame(time_s, image))
     for time_s, people in detections:
-        footage.add(time_s, people)
+        footage.add(frame(time_s, dict(frames).get(time_s, frames[0][1])), people)
     return dict(footage.cut(-99, 99).pictures(WallClock(NOW, 0, synced=True)))[1][..., 0]
 
 
-@pytest.mark.parametrize(
-    ("posture", "missed_s", "blurred"),
-    [("standing", 1, True), ("standing", 15, False), ("sitting", 25, True)],
-)
-def test_a_head_stays_blurred_while_the_detector_misses_it(posture, missed_s, blurred):
-    detections = (1 - missed_s, [replace(STANDING, posture=posture)]), (0.9, []), (1, [])
-    assert (picture_at_one_second([(1, CHEQUERED)], detections)[HEAD].std() < 20) == blurred
+@pytest.mark.parametrize("missed_s", [1, 15, 600])
+def test_a_head_stays_blurred_while_the_detector_misses_it(missed_s):
+    detections = (1 - missed_s, [STANDING]), (0.9, []), (1, [])
+    assert picture_at_one_second([(1, CHEQUERED)], detections)[HEAD].std() < 20
 
 
 LEFT, RIGHT = (replace(STANDING, box=(x, 0.1, x + 0.1, 0.9)) for x in (0.1, 0.65))

@@ -124,9 +124,9 @@ def test_heads_are_blurred_and_a_road_picture_is_too_coarse_for_faces(served):
         page.show("cabin", replace(street_frame(), time_s=time_s), people)
         return cv2.Laplacian(picture(client, "cabin")[415:475, 95:150], cv2.CV_32F).var()
 
-    seated = replace(passenger(0.15, 0.455), seat="1A")
+    sharp, seated = sharpness_of_a_face(-1, []), replace(passenger(0.15, 0.455), seat="1A")
     found, missed = sharpness_of_a_face(0, [seated]), sharpness_of_a_face(20, [])
-    assert found == missed < sharpness_of_a_face(60, []) / 10
+    assert found == missed == sharpness_of_a_face(86_400, []) < sharp / 10  # The camera has frozen.
     page.show("road", street_frame(), ())
     assert max(picture(client, "road").shape) == 128
 

@@ -34,7 +34,7 @@ def applied():
 
 @pytest.fixture
 def editor(config, applied):
-    return Editor(config, applied.append)
+    return Editor(SavedZones(config), applied.append)
 
 
 def change(editor, zones, camera="cabin"):
@@ -116,7 +116,8 @@ def test_the_camera_model_is_saved_and_what_was_not_changed_still_follows_the_fi
 
 
 def test_saved_masks_add_to_the_files_and_lift_none(tmp_path):
-    editor = Editor(configured(tmp_path, cameras=[{"name": "cabin", "masks": [FIXED_MASK]}]), lambda _: None)
+    config = configured(tmp_path, cameras=[{"name": "cabin", "masks": [FIXED_MASK]}])
+    editor = Editor(SavedZones(config), lambda _: None)
     save(editor, DRAWN | {"masks": []})
     assert editor.cameras[0].masks == (FIXED_MASK,)
     save(editor, DRAWN | {"masks": [MASK]})
@@ -146,7 +147,7 @@ def test_a_failed_write_keeps_the_old_zones_on_disk_and_in_force(config, editor,
 def test_a_version_1_file_opens_and_keeps_the_zones_of_an_absent_camera(config):
     path = config.state_dir / "zones.json"
     path.write_text(VERSION_1)
-    editor = Editor(config, lambda cameras: None)
+    editor = Editor(SavedZones(config), lambda cameras: None)
     cabin, road = editor.cameras
     assert (cabin.area[2], cabin.seats[0].kind, cabin.doors[0].inside) == ((1, 1), "bay", (0.5, 0.8))
     assert road == config.cameras[1]
@@ -169,7 +170,7 @@ def test_a_damaged_file_gives_the_configured_zones_and_a_warning_and_is_never_lo
         saved = SavedZones(config)
         assert saved.config == config
         assert "zones.json are damaged" in saved.warnings[0]
-        saved.save({"cabin": Zones(**DRAWN)})
+        saved.save({"cabin": Zones(**DRAWN)}, confirmed=saved.withheld)
         assert saved.warnings == SavedZones(config).warnings == []
         assert (config.state_dir / f"zones.unused-{number}.json").read_bytes() == content
 
