@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from fleet.incidents import RAISED_BY_DEPOT, Incident
+from fleet.incidents import RAISED_BY_DEPOT, Incident, Scene
 
 LINK_S = 30.0  # From a braking to the fall, and on to staying down or slumping, takes less.
 LONGEST_S = 120.0  # From a case's first start to its last, so that a run of warnings is not one all day.
 MAX_INCIDENTS = 50
-FOLLOWS = {"person_down": "fall"}
-"""The first kind, soon after the second, is the same person in the same trouble."""
+SAME_PERSON_OVERLAP = 0.5  # Of the smaller box. Someone who stays down lies where they fell.
 
 
 @dataclass(frozen=True)
 class Member:
     """An incident that already has a case."""
 
+    incident_id: UUID
     case_id: UUID
     kind: str
     alert: bool
@@ -25,6 +25,9 @@ class Member:
     time_uncertain: bool
     acknowledged_s: float | None
     acknowledged_by: str | None
+    ended_s: float | None
+    follows: UUID | None
+    scene: Scene
 
 
 def can_join(incident: Incident, case: Sequence[Member], has_outcome: bool) -> bool:
@@ -36,15 +39,36 @@ def can_join(incident: Incident, case: Sequence[Member], has_outcome: bool) -> b
 
 
 def followed(incident: Incident, case: Sequence[Member]) -> Member | None:
-    """The incident that this one only continues. It shares that one's alarm and acknowledgement."""
-    earlier = [member for member in case if member.kind == FOLLOWS.get(incident.kind) and member.alert]
-    return min(earlier, key=lambda member: member.acknowledged_s is not None, default=None)
+    """The fall of the person who is now down. The two share one alarm and one acknowledgement.
+
+    A fall is continued once at most. In any doubt this is someone else, with an alarm of their own.
+    """
+    if incident.kind != "person_down":
+        return None
+    continued = {member.follows for member in case}
+    falls = [
+        member
+        for member in case
+        if member.kind == "fall" and member.alert and member.incident_id not in continued
+        if (member.ended_s is None or member.ended_s >= incident.at_s)
+        and _is_same_place(member.scene, incident.scene)
+    ]
+    return min(falls, key=lambda member: member.acknowledged_s is not None, default=None)
 
 
 def needs_call(incident: Incident, case: Sequence[Member]) -> bool:
     """One call for a case, and another only for fresh trouble after the first was acknowledged."""
     still_ringing = any(member.alert and member.acknowledged_s is None for member in case)
     return incident.alert and not still_ringing and followed(incident, case) is None
+
+
+def _is_same_place(one: Scene, other: Scene) -> bool:
+    if one.camera != other.camera or not (one.box and other.box):
+        return (one.camera, one.box) == (other.camera, other.box)
+    width = min(one.box[2], other.box[2]) - max(one.box[0], other.box[0])
+    height = min(one.box[3], other.box[3]) - max(one.box[1], other.box[1])
+    smaller = min((x2 - x1) * (y2 - y1) for x1, y1, x2, y2 in (one.box, other.box))
+    return width > 0 and width * height >= SAME_PERSON_OVERLAP * smaller
 
 
 def _is_near(incident: Incident, member: Member) -> bool:

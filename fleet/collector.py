@@ -13,7 +13,7 @@ from fleet.broker import Broker
 from fleet.intake import Intake
 from fleet.store import sessions
 from fleet.store.database import Database, describe
-from fleet.subscription import Subscription
+from fleet.subscription import SESSION_EXPIRY_S, Subscription
 from fleet.transfers import Transfers
 from pipeline.events.media import MEDIA_ROOT
 
@@ -36,6 +36,7 @@ class Session(threading.Thread):
         super().__init__(name=client_id, daemon=True)
         self.stopping = threading.Event()
         self._broker, self._group, self._intake, self._transfers = broker, group, intake, transfers
+        self.warning: str | None = None
         self._error: str | None = None
         # All by the monotonic clock.
         self._listening_since_s: float | None = None
@@ -62,7 +63,7 @@ class Session(threading.Thread):
                     while not self.stopping.is_set():
                         self._collect(subscription)
             except OSError as error:
-                self._fail(f"No connection to the broker {self._broker}: {error}")
+                self._fail(f"No connection to the broker {self._broker}: {error.strerror or error}")
             except SQLAlchemyError as error:
                 self._doubted_until_s = time.monotonic() + RETRY_S + DOUBTED_S
                 self._fail(f"Can't store events, so they wait at the broker: {describe(error)}")
@@ -70,6 +71,8 @@ class Session(threading.Thread):
     def _collect(self, subscription: Subscription) -> None:
         waited = not subscription.caught_up
         batch = subscription.receive()
+        if subscription.ready:
+            self._note_expiry(subscription.session_expiry_s)
         events = [item for item in batch if not item.topic.startswith(MEDIA_ROOT)]
         received = ((item.topic, bytes(item.payload), item.retain) for item in events)
         self._intake.store(received, clock.now_s(), waited)
@@ -85,6 +88,17 @@ class Session(threading.Thread):
         except SQLAlchemyError as error:  # Both sides will repeat themselves, and events must go on.
             self._asked_s = time.monotonic() + STUCK_S
             log.warning("Pictures have to wait: %s", describe(error))
+
+    def _note_expiry(self, granted_s: int) -> None:
+        warning = (
+            f"The broker keeps this depot's session for only {granted_s / 3600:.3g} hours, so events are "
+            "lost if the depot is down for longer. Raise the broker's session expiry to a week."
+            if granted_s < SESSION_EXPIRY_S
+            else None
+        )
+        if warning and warning != self.warning:
+            log.warning("%s", warning)
+        self.warning = warning
 
     def _note_stored(self, is_listening: bool) -> None:
         if self._is_stuck:
@@ -121,6 +135,10 @@ class Collector:
             return None
         errors = (session.error for session in list(self._sessions.values()) if session.error)
         return next(errors, f"Connecting to the broker {self._broker}")
+
+    @property
+    def warnings(self) -> list[str]:
+        return sorted({session.warning for session in list(self._sessions.values()) if session.warning})
 
     def tend(self) -> None:
         """Call about once a second."""

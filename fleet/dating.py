@@ -4,14 +4,15 @@ A vehicle names the run of its daemon in each event, and how long that run has l
 event of a run dates them all, also those that came before it.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from uuid import UUID
 
 from fleet.clock import DAY_S
 from fleet.messages import Arrival, Status
 from pipeline.events.base import Run
 
+STALE_AFTER_S = 60.0  # Six missed occupancy events: longer than most tunnels and mobile handovers.
 CLOCK_AHEAD_S = 30.0  # A clock further ahead of the depot's is wrong, whatever it claims.
 EARLIEST_TIME_S = 1_262_304_000.0  # 2010. Reset clocks say 1970 or 2000, and rolled-over GPS about 2006.
 LONGEST_BACKLOG_S = 7 * DAY_S  # What a vehicle keeps by default. A clock that says more has been reset.
@@ -36,6 +37,24 @@ class RunStart:
     """How far into the run the evidence is from."""
 
 
+@dataclass(frozen=True, slots=True)
+class Date:
+    at_s: float
+    uncertain: bool
+    run_id: UUID | None = None
+    """Set if the date rests on that run's start."""
+
+
+def date_alone(arrival: Arrival) -> Date:
+    """By the event's own clock if that can be trusted, and otherwise by its arrival."""
+    if is_last_will(arrival) and not arrival.retained:
+        return Date(arrival.received_s, uncertain=False)  # Its `time` is from when the connection began.
+    if clock_trusted(arrival):
+        return Date(arrival.event.time.timestamp(), uncertain=False)
+    # A retained message is of unknown age, so it must not look fresh.
+    return Date(arrival.received_s - STALE_AFTER_S * arrival.retained, uncertain=True)
+
+
 def clock_trusted(arrival: Arrival) -> bool:
     time_s = arrival.event.time.timestamp()
     return arrival.event.clock_synced and EARLIEST_TIME_S <= time_s <= arrival.received_s + CLOCK_AHEAD_S
@@ -52,7 +71,9 @@ def evidence(arrival: Arrival, run: Run) -> RunStart:
     elif arrival.event.type in ("health", "status") and not (arrival.retained or arrival.waited):
         at_s, basis = arrival.received_s, Basis.ARRIVAL
     else:
-        at_s, basis = guess(arrival, [0.0]), Basis.GUESS
+        own_s = arrival.event.time.timestamp()
+        is_possible = 0 <= arrival.received_s - own_s <= LONGEST_BACKLOG_S
+        at_s, basis = own_s if is_possible else arrival.received_s, Basis.GUESS
     return RunStart(at_s - run.elapsed_s, basis, run.elapsed_s)
 
 
@@ -65,10 +86,3 @@ def better(held: RunStart | None, new: RunStart) -> RunStart:
     if new.basis == Basis.ARRIVAL and TOLERANCE_S < later_s <= DRIFT * (new.elapsed_s - held.elapsed_s):
         return replace(new, basis=held.basis)
     return held
-
-
-def guess(arrival: Arrival, clock_errors_s: Iterable[float]) -> float:
-    """By the first of these errors that gives a possible time, or else by its arrival."""
-    corrected_s = (arrival.event.time.timestamp() + error_s for error_s in clock_errors_s)
-    possible_s = (at_s for at_s in corrected_s if 0 <= arrival.received_s - at_s <= LONGEST_BACKLOG_S)
-    return next(possible_s, arrival.received_s)

@@ -6,7 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from fleet import messages, problems
-from fleet.vehicles import STALE_AFTER_S, Vehicle
+from fleet.dating import STALE_AFTER_S
+from fleet.vehicles import Vehicle
 from pipeline.events.base import Location, Model
 
 SILENT, BLIND = RAISED_BY_DEPOT = ("silent", "blind")
@@ -26,8 +27,10 @@ class Scene(Model):
     """What is known of an incident. Counts, signals and location are those of its beginning."""
 
     summary: str | None = None
-    """One sentence from measured facts. Older vehicles send none."""
+    """One sentence from measured facts."""
     camera: str | None = None
+    box: tuple[float, float, float, float] | None = None
+    """Where the person is in that camera's picture."""
     counts: dict[str, Any] | None = None
     signals: dict[str, Any] | None = None
     location: Location | None = None
@@ -59,6 +62,8 @@ class Incident:
     vehicle_clock_s: float | None = None
     """When it began by the vehicle's clock, right or wrong."""
     stream_id: UUID | None = None
+    interrupted_s: float | None = None
+    """When an `interrupted` end arrived."""
 
 
 def assemble(pieces: Iterable[Piece]) -> Incident | None:
@@ -92,6 +97,7 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
         scene=Scene(
             summary=first.summary,
             camera=first.camera,
+            box=first.box,
             counts=first.counts,
             signals=first.signals,
             location=first.location,
@@ -101,6 +107,7 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
         time_uncertain=opening.time_uncertain,
         vehicle_clock_s=first.time.timestamp(),
         stream_id=first.stream_id,
+        interrupted_s=closing.received_s if last and closing and last.end_reason == "interrupted" else None,
     )
 
 

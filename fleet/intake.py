@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
-from sqlalchemy.exc import DataError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from fleet import messages
 from fleet.messages import Arrival, Refusal
@@ -37,7 +38,9 @@ class Intake:
         try:
             with self._database.writing() as connection:
                 outcomes = ingest(connection, batch, self._webhook)
-        except (DataError, ValueError, ArithmeticError) as error:
+        except Exception as error:
+            if _is_outage(error):
+                raise
             # One message that can't be stored would come back for ever, and hold up all behind it.
             if len(batch) > 1:
                 self.store_read(batch[: len(batch) // 2])
@@ -51,6 +54,12 @@ class Intake:
             self.outcomes.update(outcomes)
         if refusal := next((message for message in batch if isinstance(message, Refusal)), None):
             log.warning("Set aside a message on %.200r: %.200r", refusal.topic, refusal.detail)
+
+
+def _is_outage(error: Exception) -> bool:
+    """Whether the database is at fault and not a message, so that the batch must wait at the broker."""
+    is_of_database = isinstance(error, DBAPIError | PoolTimeoutError | MemoryError)
+    return is_of_database and not isinstance(error, DataError | IntegrityError)
 
 
 def _unstorable(arrival: Arrival, error: Exception) -> Refusal:

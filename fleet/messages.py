@@ -8,18 +8,32 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import Field, FiniteFloat, ValidationError
+from pydantic import Field, FiniteFloat, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic_core import from_json
 
 from pipeline.events.base import TOPIC_ROOT, Envelope, Location, Model, Timestamp
 from pipeline.events.cabin import Signals
 
 MAX_MESSAGE_BYTES = 65_536  # The largest real event, the health of many cameras, is a few kilobytes.
+MAX_DEPTH = 32  # Of nested arrays and objects. Real events have 5, and pydantic can't read back 200.
+IGNORED = "/departure"  # It is for the vehicle's driving system, twice a second, and is never stored.
+UNSEEING = ("dark", "blank", "glare")  # Reasons for which a camera repeats its last count.
 
 # Whatever reaches a column of its own must fit it in either database. PostgreSQL takes no NUL.
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 People = Annotated[int, Field(ge=0, le=100_000)]
 Seq = Annotated[int, Field(ge=1, le=2**53)]
+
+
+def _or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+OR_NONE = WrapValidator(_or_none)
+"""For a field that is not worth refusing its event for."""
 
 
 class Event(Envelope):
@@ -49,19 +63,33 @@ class Occupancy(Numbered):
     status: Name
     quality: str
     reasons: list[str] = Field(default_factory=list)
+    ranges: Annotated[dict[str, tuple[People, People]] | None, OR_NONE] = None
+    cameras: Annotated[dict[str, Any] | None, OR_NONE] = None
     doors: dict[str, Any] | None = None
     capacity: Capacity | None = None
     signals: Signals | None = None
 
     @property
     def counts(self) -> dict[str, int | None]:
-        """A doubtful count is a lower bound, and a lower bound of zero says nothing."""
-        counts = {"sitting": self.sitting, "standing": self.standing, "total": self.total}
-        return dict.fromkeys(counts) if self.total == 0 and self.quality != "good" else counts
+        """A doubtful count without ranges is a lower bound, and a lower bound of zero says nothing."""
+        counts: dict[str, int | None] = {
+            "sitting": self.sitting,
+            "standing": self.standing,
+            "total": self.total,
+        }
+        counts["least"], counts["most"] = (self.ranges or {}).get("total", (None, None))
+        is_unknown = self.total == 0 and self.quality != "good" and not self.ranges
+        return dict.fromkeys(counts) if is_unknown else counts
 
     @property
     def is_blind(self) -> bool:
-        return self.total is None and not self.is_doors_only
+        """Whether it has no count, or only one that its cabin cameras hold from when they could see."""
+        if self.total is None:
+            return not self.is_doors_only
+        held = {reason.partition(":")[2] for reason in self.reasons if reason.partition(":")[0] in UNSEEING}
+        cameras = (self.cameras or {}).items()
+        counting = {name for name, own in cameras if isinstance(own, dict) and own.get("total") is not None}
+        return bool(held) and ("" in held or counting <= held)
 
     @property
     def is_doors_only(self) -> bool:
@@ -107,6 +135,7 @@ class Incident(Numbered):
     summary: str | None = None
     end_reason: str | None = None
     camera: str | None = None
+    box: Annotated[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None, OR_NONE] = None
     counts: dict[str, Any] | None = None
     signals: dict[str, Any] | None = None
     recent_speeds: list[tuple[FiniteFloat, FiniteFloat]] | None = None
@@ -115,6 +144,7 @@ class Incident(Numbered):
 class Caption(Numbered):
     incident_id: UUID | None = None
     camera: str | None = None
+    trigger: Annotated[str | None, OR_NONE] = None
     text: str | None = None
     error: str | None = None
     model: str | None = None
@@ -169,8 +199,8 @@ class Refusal:
 def read(
     topic: str, payload: bytes, received_s: float, retained: bool = False, waited: bool = False
 ) -> Arrival | Refusal | None:
-    """None for the empty message that clears a retained topic."""
-    if not payload:
+    """None for the empty message that clears a retained topic, and for `departure`."""
+    if not payload or topic.endswith(IGNORED):
         return None
 
     def refuse(reason: Reason, detail: str) -> Refusal:
@@ -180,6 +210,8 @@ def read(
         return refuse("oversized", f"{len(payload)} bytes; the limit is {MAX_MESSAGE_BYTES}")
     try:
         fields = from_json(payload, allow_inf_nan=False)
+        if payload.count(b"[") + payload.count(b"{") > MAX_DEPTH and _is_deeper(fields, MAX_DEPTH):
+            return refuse("malformed", f"arrays and objects are nested more than {MAX_DEPTH} deep")
         event = MODELS.get(topic.rpartition("/")[2], Event).model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
@@ -189,3 +221,10 @@ def read(
     if topic.split("/") != [*TOPIC_ROOT.split("/"), event.fleet, event.vehicle, event.type]:
         return refuse("wrong_topic", f"it says it is {event.type} from {event.fleet}/{event.vehicle}")
     return Arrival(event, fields, received_s, retained, waited)
+
+
+def _is_deeper(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_is_deeper(item, depth - 1) for item in items)

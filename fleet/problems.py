@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fleet.messages import Occupancy
+from fleet.dating import STALE_AFTER_S
+from fleet.messages import Arrival, Occupancy
 
 
 def of_occupancy(event: Occupancy, clock_trusted: bool) -> list[str]:
@@ -34,6 +35,12 @@ def of_health(health: dict[str, Any]) -> list[str]:
     if isinstance(warnings := health.get("warnings"), list):
         problems += map(str, warnings)
     return problems
+
+
+def of_delay(health: Arrival, at_s: float) -> list[str]:
+    """`health` is sent at once or never, so an old one shows a slow clock that claims to be in sync."""
+    is_late = health.received_s - at_s > STALE_AFTER_S / 2 and not (health.retained or health.waited)
+    return [f"Reports arrive {health.received_s - at_s:.0f} s old: its clock may be behind"] * is_late
 
 
 def in_words(reasons: list[str]) -> str:

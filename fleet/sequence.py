@@ -1,26 +1,33 @@
-"""Which numbers of one stream have arrived."""
+"""Which numbers of one stream have arrived. This shows gaps; an event's id decides what is a repeat."""
 
 from bisect import bisect_right
 from itertools import pairwise
 
 from pydantic import BaseModel, Field
 
-# A backlog that several collectors share opens some thousand gaps for a moment. Past this many, the oldest
-# gap is closed and counted as lost for good.
-MAX_RUNS = 10_000
+# A backlog opens a gap at each event of another type. Past this many, the oldest gaps are only counted.
+MAX_RUNS = 1_000
 
 
 class Sequence(BaseModel):
     runs: list[tuple[int, int]] = Field(default_factory=list)
     """First and last of each unbroken run, in order."""
     written_off: int = 0
+    """How many numbers are missing inside the first run, all of them below `written_off_below`."""
+    written_off_below: int = 0
+
+    def __contains__(self, seq: int) -> bool:
+        place = bisect_right(self.runs, seq, key=lambda run: run[0])
+        return place > 0 and self.runs[place - 1][1] >= seq
 
     def add(self, seq: int) -> bool:
-        """Return whether the number is new."""
+        """Takes the number of a new event. Return False if another event has had that number."""
+        if seq in self:
+            was_missing = self.written_off > 0 and seq < self.written_off_below
+            self.written_off -= was_missing
+            return was_missing
         start = end = bisect_right(self.runs, seq, key=lambda run: run[0])
         first = last = seq
-        if start and self.runs[start - 1][1] >= seq:
-            return False
         if start and self.runs[start - 1][1] == seq - 1:
             start -= 1
             first = self.runs[start][0]
@@ -28,9 +35,10 @@ class Sequence(BaseModel):
             last = self.runs[end][1]
             end += 1
         self.runs[start:end] = [(first, last)]
-        if len(self.runs) > MAX_RUNS:
+        while len(self.runs) > MAX_RUNS:
             oldest, following = self.runs[:2]
             self.written_off += following[0] - oldest[1] - 1
+            self.written_off_below = max(self.written_off_below, following[0])
             self.runs[:2] = [(oldest[0], following[1])]
         return True
 

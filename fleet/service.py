@@ -14,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
 from fleet.collector import Collector
+from fleet.dating import STALE_AFTER_S
 from fleet.intake import Intake
 from fleet.ridership.service import Ridership
 from fleet.settings import Settings, web_address
@@ -22,7 +23,6 @@ from fleet.store import retention, watch
 from fleet.store.database import Database, describe
 from fleet.store.ridership import timetables
 from fleet.subscription import BATCH_MESSAGES
-from fleet.vehicles import STALE_AFTER_S
 from fleet.views import SIMULATED
 from fleet.web.site import add_routes
 from fleet.webhook import Webhook
@@ -79,7 +79,14 @@ class Service:
                 pass
         ids = settings.ridership.agency_ids
         add_routes(
-            self._site.app, database, self._intake, self._trouble, settings.proxy, ids, ridership.problems
+            self._site.app,
+            database,
+            self._intake,
+            self._trouble,
+            settings.proxy,
+            ids,
+            ridership.problems,
+            lambda: self._collector.warnings if self._collector else [],
         )
         self._site.start()
         stack.callback(self._site.stop)

@@ -35,6 +35,8 @@ class Subscription:
         self.ready = False
         self.caught_up = False
         """Whether all that waited in the session has been received. The broker sends that first."""
+        self.session_expiry_s = SESSION_EXPIRY_S
+        """What the broker has granted."""
         self._group = group
         self._messages: list[MQTTMessage] = []
         self._size_bytes = 0
@@ -75,11 +77,12 @@ class Subscription:
         self._client.disconnect()
 
     def _on_connect(
-        self, client: Client, _data: Any, flags: ConnectFlags, reason: ReasonCode, _: Any
+        self, client: Client, _data: Any, flags: ConnectFlags, reason: ReasonCode, granted: Properties | None
     ) -> None:
         if reason.is_failure:
             self._refusal = f"it refused the MQTT 5 connection: {reason}"
             return
+        self.session_expiry_s = getattr(granted, "SessionExpiryInterval", SESSION_EXPIRY_S)
         # At QoS 0, so that the broker queues none for a depot that is down.
         _, self._pictures_packet = client.subscribe(
             f"$share/{self._group}/{PICTURES}" if self._group else PICTURES

@@ -1,20 +1,21 @@
 """What the depot knows of one vehicle: a fold over its events that no order or repeat can change.
 
-A change to these models is a change to the store's format, and needs a migration.
+These models are stored as JSON. A new field needs a default, and any other change needs a migration.
 """
 
-from collections.abc import Iterator
+import logging
 from typing import Any
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from fleet import problems
-from fleet.dating import CLOCK_AHEAD_S, clock_trusted, guess, is_last_will
-from fleet.messages import Arrival, Event, Occupancy, Status
+from fleet.dating import CLOCK_AHEAD_S, STALE_AFTER_S, Date, clock_trusted, date_alone, is_last_will
+from fleet.messages import Arrival, Occupancy, Status
 from fleet.sequence import Sequence
 
-STALE_AFTER_S = 60.0  # Six missed occupancy events: longer than most tunnels and mobile handovers.
+log = logging.getLogger(__name__)
+
 REPORTING_S = 20.0  # Two missed counts. A vehicle that has been quiet for longer is out of reach.
 UNCOUNTED_AFTER_S = 30.0  # `health` that is this far ahead of the last count has come without three of them.
 LAST_WORDS_S = 1.0  # Events this close to a goodbye were already on their way.
@@ -25,6 +26,7 @@ class Report(BaseModel):
     """The latest event of one type."""
 
     at_s: float
+    time_uncertain: bool = False
     fields: dict[str, Any]
     problems: list[str] = Field(default_factory=list)
 
@@ -34,10 +36,23 @@ class Stream(BaseModel):
 
     received: Sequence = Field(default_factory=Sequence)
     last_at_s: float = 0.0
-    clock_error_s: float | None = None
-    """How far behind the depot's clock its highest-numbered event was, if its own could not be trusted."""
+    restored: bool = False
+    """Two events have had one number, as happens when the outbox is restored from a copy."""
     occupancy: Report | None = None
     occupancy_seq: int = 0
+
+    def is_superseded_by(self, event: Occupancy, date: Date) -> bool:
+        """Numbers order the counts of one run. Between runs, the outbox may have been restored."""
+        held = self.occupancy
+        if held is None:
+            return True
+        held_run = held.fields.get("run")
+        if event.run and held_run:
+            is_dated = not (date.uncertain or held.time_uncertain)
+            by_time = str(event.run.id) != held_run["id"] and (is_dated or self.restored)
+        else:
+            by_time = self.restored
+        return date.at_s >= held.at_s if by_time else event.seq > self.occupancy_seq
 
 
 class Vehicle(BaseModel):
@@ -53,19 +68,25 @@ class Vehicle(BaseModel):
     synced_run: UUID | None = None
     """The latest run that is known to be dated by a set clock, so that its events need no look-up."""
 
-    def take(self, arrival: Arrival, dated_s: float | None = None) -> tuple[float, bool]:
-        """Fold an event in. Return when it happened by the depot's clock, and whether it is new.
+    @staticmethod
+    def load(state: str | None) -> "Vehicle":
+        """A state that can't be read starts again, so that it holds up no event and no other vehicle."""
+        try:
+            return Vehicle.model_validate_json(state or "{}")
+        except ValidationError:
+            log.warning("A vehicle's stored state is unreadable. It starts again with its next event")
+            return Vehicle()
 
-        `dated_s` is that time, if the event's run tells it.
-        """
-        event = arrival.event
-        at_s = self._date(arrival) if dated_s is None else dated_s
-        reported_s = self._reported_s
+    def take(self, arrival: Arrival, date: Date | None = None) -> bool:
+        """Fold an event in, and return whether it is news. A numbered event must be no repeat."""
+        event, date = arrival.event, date or date_alone(arrival)
+        at_s, reported_s = date.at_s, self._reported_s
         is_new = False
         if event.stream_id and event.seq:
-            is_new = self._take_numbered(arrival, at_s, event.stream_id, event.seq)
+            self._take_numbered(arrival, date, event.stream_id, event.seq)
+            is_new = True
         if event.type == "health" and _supersedes(arrival, at_s, self.health):
-            found = problems.of_health(arrival.fields)
+            found = problems.of_health(arrival.fields) + problems.of_delay(arrival, at_s)
             self.health, is_new = Report(at_s=at_s, fields=arrival.fields, problems=found), True
         if isinstance(event, Status) and _supersedes_status(arrival, at_s, self.status):
             self.status, is_new = Report(at_s=at_s, fields=arrival.fields), True
@@ -74,11 +95,11 @@ class Vehicle(BaseModel):
             self.arrived_s = max(self.arrived_s, self.heard_s if arrival.retained else arrival.received_s)
         if is_new and event.type in ("occupancy", "health"):
             self._watch_sight(reported_s)
-        return at_s, is_new
+        return is_new
 
     @property
     def occupancy(self) -> Report | None:
-        """The highest-numbered of each stream; among streams, whose numbers don't compare, the newest."""
+        """The latest of each stream; among streams, whose numbers don't compare, the newest by time."""
         latest = [stream.occupancy for stream in self.streams.values() if stream.occupancy]
         if len(latest) == 1:
             return latest[0]
@@ -106,7 +127,7 @@ class Vehicle(BaseModel):
         return max(occupancy.at_s if occupancy else 0.0, health.at_s if health else 0.0)
 
     def _watch_sight(self, reported_before_s: float) -> None:
-        """A vehicle is not blind while it is out of reach, so a long quiet starts the count again."""
+        """A vehicle is not blind while it is out of reach, so a long quiet restarts the wait for an alert."""
         report, now_s = self.occupancy, self._reported_s
         quiet_s = now_s - reported_before_s
         if report and not _lacks_count(report, now_s):
@@ -114,53 +135,27 @@ class Vehicle(BaseModel):
         elif self.blind_s is None or quiet_s > STALE_AFTER_S:
             self.blind_s = report.at_s if report and quiet_s <= REPORTING_S else now_s
 
-    def _take_numbered(self, arrival: Arrival, at_s: float, stream_id: UUID, seq: int) -> bool:
+    def _take_numbered(self, arrival: Arrival, date: Date, stream_id: UUID, seq: int) -> None:
         if stream_id not in self.streams:
             if len(self.streams) == MAX_STREAMS:
                 del self.streams[min(self.streams, key=lambda known: self.streams[known].last_at_s)]
             self.streams[stream_id] = Stream()
         stream, event = self.streams[stream_id], arrival.event
-        if not stream.received.add(seq):
-            return False
-        trusted = clock_trusted(arrival)
-        if seq == stream.received.last:
-            stream.last_at_s = at_s
-            stream.clock_error_s = None if trusted else at_s - event.time.timestamp()
-        if isinstance(event, Occupancy) and seq > stream.occupancy_seq:
-            found = problems.of_occupancy(event, trusted)
-            stream.occupancy = Report(at_s=at_s, fields=arrival.fields, problems=found)
-            stream.occupancy_seq = seq
-        return True
-
-    def _date(self, arrival: Arrival) -> float:
-        event = arrival.event
-        if is_last_will(arrival) and not arrival.retained:
-            return arrival.received_s  # Its `time` is from when the connection began.
-        if clock_trusted(arrival):
-            return event.time.timestamp()
-        if arrival.retained:
-            return arrival.received_s - STALE_AFTER_S  # Of unknown age, so it must not look fresh.
-        stream = self.streams.get(event.stream_id) if event.stream_id else None
-        is_newest = stream is None or (event.seq or 0) > stream.received.last
-        is_present = event.type in ("health", "status") or (event.type == "occupancy" and is_newest)
-        if is_present and not arrival.waited:
-            return arrival.received_s  # The present state goes ahead of any backlog.
-        return guess(arrival, self._clock_errors_s(stream))
-
-    def _clock_errors_s(self, stream: Stream | None) -> Iterator[float]:
-        """For a vehicle that names no run: how wrong its clock is now, and how wrong it was before."""
-        greeting = self.status if self.status and self.status.fields["state"] != "offline" else None
-        if reports := [report for report in (greeting, self.health, self.occupancy) if report]:
-            latest = max(reports, key=lambda report: report.at_s)
-            yield latest.at_s - Event.model_validate(latest.fields).time.timestamp()
-        if stream and stream.clock_error_s is not None:
-            yield stream.clock_error_s
+        stream.restored |= not stream.received.add(seq)
+        if seq == stream.received.last or (stream.restored and date.at_s > stream.last_at_s):
+            stream.last_at_s = date.at_s
+        if isinstance(event, Occupancy) and stream.is_superseded_by(event, date):
+            found = problems.of_occupancy(event, clock_trusted(arrival))
+            stream.occupancy_seq, stream.occupancy = (
+                seq,
+                Report(at_s=date.at_s, time_uncertain=date.uncertain, fields=arrival.fields, problems=found),
+            )
 
 
 def _lacks_count(report: Report, now_s: float) -> bool:
     """Whether a vehicle with this latest `occupancy` needs a count and has none."""
     is_old = now_s - report.at_s > UNCOUNTED_AFTER_S
-    if report.fields["total"] is not None and not is_old:
+    if report.fields["total"] is not None and report.fields["quality"] == "good" and not is_old:
         return False  # As nearly always, so the event need not be read.
     count = Occupancy.model_validate(report.fields)
     is_parked = count.signals is not None and count.signals.in_service is False

@@ -68,11 +68,13 @@ class Versions(Named):
     time: Timestamp
     software: str | None
     detector: str | None
+    taught: str | None
+    """Each camera that has a taught model, with that model's name."""
     captioner: str | None
     configuration: str | None
     """A digest of its settings and zones, apart from its id, logins and certificates."""
     differs: list[str]
-    """Which of those four are not the most common in its fleet."""
+    """Which of those five are not the most common in its fleet."""
 
 
 class Load(Model):
@@ -93,6 +95,9 @@ class Surroundings(Model):
     vehicles: int | None = None
 
 
+State = Literal["going_on", "unknown", "over"]
+
+
 class Incident(Scene, Named):
     incident_id: UUID
     case_id: UUID
@@ -105,6 +110,8 @@ class Incident(Scene, Named):
     """Nothing dates it for sure. It happened no later than `received`."""
     received: Timestamp
     ended: Timestamp | None
+    state: State
+    """`unknown`: it was interrupted, or it has no end and its vehicle is out of reach."""
     acknowledged: Timestamp | None
     acknowledged_by: str | None
     late: bool
@@ -155,6 +162,8 @@ class Case(Named):
     severity: str
     time: Timestamp
     time_uncertain: bool
+    state: State
+    """The worst among its critical incidents or, if it has none, among all."""
     location: Location | None
     owner: str | None
     outcome: Outcome | None
@@ -222,6 +231,19 @@ class DoorCount(Named):
     opened: Timestamp | None = None
     closed: Timestamp | None = None
     stop_location: Location | None = None
+
+
+class VehicleCaption(Named):
+    """A model's words, which may be wrong."""
+
+    id: UUID
+    time: Timestamp
+    time_uncertain: bool
+    camera: str | None
+    trigger: str | None
+    model: str | None
+    text: str
+    incident_id: UUID | None
 
 
 class SetAside(Model):

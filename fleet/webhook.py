@@ -1,6 +1,10 @@
 """Telling someone who is not looking at the dashboard."""
 
 import logging
+import re
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 
 import httpx
 
@@ -33,24 +37,41 @@ class Webhook:
             incident = call and history.find_incident(connection, call.incident_id, call.vehicle_id)
         if not call or not incident:
             return False
-        failure = self._post(incident, site_url)
+        failure = retry_after_s = None
+        try:
+            self._post(incident, site_url)
+        except httpx.HTTPStatusError as error:
+            failure, retry_after_s = (
+                f"HTTP {error.response.status_code}",
+                _retry_after_s(error.response, call),
+            )
+        except (httpx.HTTPError, UnicodeError) as error:
+            failure = type(error).__name__
         if failure:
             log.warning(
                 "The webhook failed (%s) on attempt %d for %s", failure, call.attempts, call.incident_id
             )
         with database.writing() as connection:
-            calls.settle(connection, call, delivered=failure is None, now_s=clock.now_s())
+            calls.settle(connection, call, failure is None, clock.now_s(), retry_after_s)
         return True
 
     def close(self) -> None:
         self._client.close()
 
-    def _post(self, incident: views.Incident, site_url: str) -> str | None:
+    def _post(self, incident: views.Incident, site_url: str) -> None:
         headers = {"Idempotency-Key": str(incident.incident_id)}
         late = is_late(incident.kind, incident.time.timestamp(), clock.now_s())  # Also if retries made it so.
         body = self._format(Alert(incident, late, f"{site_url.rstrip('/')}/incidents/{incident.incident_id}"))
-        try:
-            with self._client.stream("POST", self._url, json=body, headers=headers) as response:
-                return None if response.is_success else f"HTTP {response.status_code}"
-        except (httpx.HTTPError, UnicodeError) as error:
-            return type(error).__name__
+        with self._client.stream("POST", self._url, json=body, headers=headers) as response:
+            response.raise_for_status()
+
+
+def _retry_after_s(response: httpx.Response, call: calls.Call) -> float | None:
+    """`Retry-After` holds seconds or a date. A 429 without it also pauses every call."""
+    told = response.headers.get("Retry-After", "")
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", told):
+        return float(told)
+    with suppress(ValueError, OverflowError):
+        until = parsedate_to_datetime(told)
+        return until.replace(tzinfo=until.tzinfo or UTC).timestamp() - clock.now_s()
+    return call.pause_s if response.status_code == httpx.codes.TOO_MANY_REQUESTS else None

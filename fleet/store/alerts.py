@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 from sqlalchemy import Connection, delete, exists, func, select, update
 
 from fleet.cases import LINK_S, LONGEST_S, Member, can_join, followed, needs_call
-from fleet.incidents import RAISED_BY_DEPOT, Incident
+from fleet.incidents import RAISED_BY_DEPOT, Incident, Scene
 from fleet.store.database import insert
 from fleet.store.tables import audit, calls, cases, incidents
 
@@ -29,7 +29,7 @@ def record(
     elif company := _find_case(connection, vehicle_id, incident_id, incident):
         values["case_id"] = company[0].case_id
         if first := followed(incident, company):
-            values |= {"follow_up": True, "acknowledged_s": first.acknowledged_s}
+            values |= {"follows": first.incident_id, "acknowledged_s": first.acknowledged_s}
             values["acknowledged_by"] = first.acknowledged_by
     else:
         values["case_id"] = uuid5(incident_id, str(vehicle_id))
@@ -38,7 +38,7 @@ def record(
     upsert = insert(connection, incidents).values(key | values)
     connection.execute(upsert.on_conflict_do_update(index_elements=list(key), set_=values))
     if held or company:
-        _retitle(connection, values["case_id"])
+        retitle(connection, values["case_id"])
     if webhook and not (held and held.alert) and needs_call(incident, company):
         call = key | {"raised_s": incident.received_s, "due_s": incident.received_s, "attempts": 0}
         connection.execute(insert(connection, calls).on_conflict_do_nothing(), call)
@@ -58,7 +58,8 @@ def _find_case(
     )
     nearby: defaultdict[tuple[UUID, bool], list[Member]] = defaultdict(list)
     for row in connection.execute(query):
-        nearby[row.case_id, row.outcome is not None].append(Member(*row[1:]))
+        scene = Scene.model_validate_json(row.scene)
+        nearby[row.case_id, row.outcome is not None].append(Member(*row[1:-1], scene))
     willing = [case for (_, has_outcome), case in nearby.items() if can_join(incident, case, has_outcome)]
     return min(willing, key=lambda case: min(abs(other.at_s - incident.at_s) for other in case), default=[])
 
@@ -70,7 +71,8 @@ def _dissolve(connection: Connection, case_id: UUID) -> bool:
     return connection.execute(delete(cases).where(cases.c.id == case_id, is_alone, is_unseen)).rowcount > 0
 
 
-def _retitle(connection: Connection, case_id: UUID) -> None:
+def retitle(connection: Connection, case_id: UUID) -> None:
+    """Call after a case's incidents have changed."""
     own = incidents.c.case_id == case_id
     kind = select(incidents.c.kind).where(own).order_by(*LEADING_FIRST).limit(1).scalar_subquery()
     at_s = select(func.min(incidents.c.at_s)).where(own).scalar_subquery()

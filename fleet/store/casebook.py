@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
@@ -17,31 +18,40 @@ from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import cases, events, incidents, loads, notes, vehicles
 
 SPEED_MARGIN_S = 60.0
+MAX_SPEED_MPS = 1_000  # More is a faulty signal, and is left off the chart.
 
 OutcomeFilter = Literal[views.Outcome, "none"]
 
 _CASES = select(cases, *vehicles.c["fleet", "vehicle"]).join(vehicles)
 
 
+@dataclass(frozen=True)
+class CaseFilter:
+    """Which cases a list shows and a tally counts. Whatever is None does not narrow them."""
+
+    scope: Scope
+    search: str = ""
+    kind: str | None = None
+    outcome: OutcomeFilter | None = None
+    held: bool | None = None
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        found = self.scope.conditions(cases.c.at_s) + history.has_words(history.FULL_NAME, self.search)
+        if self.kind is not None:
+            found.append(exists().where(incidents.c.case_id == cases.c.id, incidents.c.kind == self.kind))
+        if self.outcome is not None:
+            found.append(cases.c.outcome == (None if self.outcome == "none" else self.outcome))
+        if self.held is not None:
+            found.append(cases.c.held == self.held)
+        return found
+
+
 def list_cases(
-    connection: Connection,
-    span: Span,
-    scope: Scope,
-    *,
-    open_at_s: float | None = None,
-    kind: str | None = None,
-    outcome: OutcomeFilter | None = None,
-    held: bool | None = None,
+    connection: Connection, span: Span, wanted: CaseFilter, open_at_s: float | None = None
 ) -> Page[views.Case]:
     """Newest first. With `open_at_s`, those that are open then, by urgency before that."""
-    query = _CASES.where(*scope.conditions(cases.c.at_s))
+    query = _CASES.where(*wanted.conditions())
     keys: list[ColumnElement[Any]] = [cases.c.at_s, cases.c.id]
-    if kind is not None:
-        query = query.where(exists().where(incidents.c.case_id == cases.c.id, incidents.c.kind == kind))
-    if outcome is not None:
-        query = query.where(cases.c.outcome == (None if outcome == "none" else outcome))
-    if held is not None:
-        query = query.where(cases.c.held == held)
     if open_at_s is not None:
         # Materialised, or SQLite would walk every case that there has been, to save itself a sort.
         found = select(incidents.c.case_id, history.URGENCY.label("urgency")).where(
@@ -82,7 +92,7 @@ def events_of(connection: Connection, case_id: UUID) -> Sequence[Any]:
 def newest_alarm(connection: Connection, now_s: float) -> views.Incident | None:
     """Of those that wait, the critical one that arrived last, or else any that did."""
     query = history.INCIDENTS.where(history.is_open(now_s), history.WAITING)
-    order = history.URGENCY.desc(), incidents.c.follow_up, incidents.c.received_s.desc()
+    order = history.URGENCY.desc(), incidents.c.follows.is_not(None), incidents.c.received_s.desc()
     return next(
         iter(history.describe(connection, connection.execute(query.order_by(*order).limit(1)).all())), None
     )
@@ -91,12 +101,12 @@ def newest_alarm(connection: Connection, now_s: float) -> views.Incident | None:
 def last_alarm_s(connection: Connection, now_s: float) -> float | None:
     """When the latest news among the waiting alerts arrived. A mute covers nothing after that."""
     latest = select(func.max(incidents.c.received_s))
-    is_news = history.is_open(now_s) & history.WAITING & ~incidents.c.follow_up
+    is_news = history.is_open(now_s) & history.WAITING & incidents.c.follows.is_(None)
     last_s: float | None = connection.scalar(latest.where(is_news))
     return last_s
 
 
-def tally(connection: Connection, span: Span, scope: Scope, kind: str | None) -> Page[views.Tally]:
+def tally(connection: Connection, span: Span, wanted: CaseFilter) -> Page[views.Tally]:
     keys = [*vehicles.c["fleet", "sort_key", "vehicle"], cases.c.kind]
     query = select(
         *vehicles.c["fleet", "vehicle"],
@@ -105,9 +115,7 @@ def tally(connection: Connection, span: Span, scope: Scope, kind: str | None) ->
         func.count(cases.c.outcome).label("decided"),
         func.count().filter(cases.c.outcome == "false_alarm").label("false_alarms"),
     )
-    query = query.join_from(cases, vehicles).where(*scope.conditions(cases.c.at_s)).group_by(*keys)
-    if kind is not None:
-        query = query.where(cases.c.kind == kind)
+    query = query.join_from(cases, vehicles).where(*wanted.conditions()).group_by(*keys)
     return fetch(
         connection,
         query,
@@ -130,6 +138,7 @@ def _describe(connection: Connection, rows: Sequence[Any]) -> list[views.Case]:
 
 def _case(row: Any, members: list[views.Incident], pictures: list[views.Media]) -> views.Case:
     leading = members[0]
+    gravest = [member for member in members if member.severity == "critical"] or members
     return views.Case(
         **history.name_of(row),
         case_id=row.id,
@@ -138,6 +147,7 @@ def _case(row: Any, members: list[views.Incident], pictures: list[views.Media]) 
         severity=leading.severity,
         time=moment(row.at_s),
         time_uncertain=any(member.time_uncertain for member in members),
+        state=min((member.state for member in gravest), key=get_args(views.State).index),
         location=next((member.location for member in members if member.location), None),
         owner=row.owner,
         outcome=row.outcome,
@@ -167,5 +177,5 @@ def _speeds(connection: Connection, vehicle_id: int, case: views.Case) -> list[v
     return [
         views.Speed(time=moment(at_s), speed_mps=found[at_s])
         for at_s in sorted(found)
-        if isinstance(found[at_s], int | float)
+        if isinstance(found[at_s], int | float) and abs(found[at_s]) < MAX_SPEED_MPS
     ]

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import sqlite3
+import stat
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -67,7 +68,8 @@ class Database:
 
     def _open_sqlite(self, url: URL) -> Engine:
         path = Path(str(url.database))
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        _make_private(path)
         lock = self._closing.enter_context(path.with_name(f"{path.name}.lock").open("w"))
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -141,8 +143,19 @@ def _open_postgresql(url: URL) -> Engine:
         raise SetupError("its driver is missing. Run: pip install 'psycopg[binary]'") from None
 
 
+def _make_private(path: Path) -> None:
+    """The database holds pictures and password hashes. SQLite gives its other files the same mode."""
+    if not path.exists():
+        path.touch(0o600)
+    for file in (path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm")):
+        if file.is_file() and file.stat().st_mode & stat.S_IRWXO:
+            file.chmod(0o600)
+
+
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # The driver would begin too late, and never for a migration.
+    # Searches use this function, and SQLite's own knows only ASCII letters.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")  # The broker forgets what has been acknowledged.
     connection.execute("PRAGMA cache_size = -32768")  # In KiB: the newest pages of 5,000 vehicles.

@@ -10,28 +10,32 @@ from uuid import UUID
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, case, exists, select
 
-from fleet import views
+from fleet import clock, views
 from fleet.clock import moment
-from fleet.dating import Basis
-from fleet.incidents import BLIND, Caption, is_late
+from fleet.dating import STALE_AFTER_S, Basis
+from fleet.incidents import BLIND, SILENT, Caption, is_late
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import cases, events, incidents, loads, runs, set_aside, vehicles
 
 ACKNOWLEDGED_STAYS_S = 3_600  # After its computer was last heard from. Then the end may never come.
+INTERRUPTED_STAYS_S = 3_600  # Time to find out what became of the passenger, and give an outcome.
 MINUTE_MS = 60_000
 
-INCIDENTS = select(incidents, *vehicles.c["fleet", "vehicle"]).join(vehicles)
+FULL_NAME = vehicles.c.fleet + "/" + vehicles.c.vehicle
+INCIDENTS = select(incidents, *vehicles.c["fleet", "vehicle", "heard_s", "goodbye"]).join(vehicles)
 WAITING = incidents.c.alert & incidents.c.acknowledged_s.is_(None)
 _CRITICAL = incidents.c.severity == "critical"
+_UNSEEN = incidents.c.acknowledged_s.is_(None)
 URGENCY = case(
-    (_CRITICAL & incidents.c.acknowledged_s.is_(None), 5),
+    (_CRITICAL & incidents.c.ended_s.is_(None), case((_UNSEEN, 8), else_=7)),
+    (_CRITICAL & incidents.c.interrupted_s.is_not(None), case((_UNSEEN, 6), else_=5)),
     (_CRITICAL, 4),
-    (incidents.c.acknowledged_s.is_not(None), 0),
+    (~_UNSEEN, 0),
     (incidents.c.alert, 3),
     (incidents.c.severity != "info", 2),
     else_=1,
 )
-"""Of an open incident. Someone who is still down stays above every warning, acknowledged or not."""
+"""Of an open incident. Someone who is or may be still down ranks above all that is over, seen or not."""
 # Loads that nothing dates would draw another day's passengers into this one.
 IS_DATED = loads.c.run_id.is_(None) | exists().where(
     runs.c.vehicle_id == loads.c.vehicle_id, runs.c.id == loads.c.run_id, runs.c.basis > int(Basis.GUESS)
@@ -66,8 +70,8 @@ class Scope:
 
 
 def is_open(now_s: float) -> ColumnElement[bool]:
-    """Still going on, or a critical one that nobody has seen: a fall is over long before it is dealt with."""
-    unseen, lately_s = incidents.c.acknowledged_s.is_(None), now_s - ACKNOWLEDGED_STAYS_S
+    """Still going on; or critical, and either unacknowledged or interrupted with no outcome yet."""
+    lately_s = now_s - ACKNOWLEDGED_STAYS_S
     sender, its_case = vehicles.alias(), cases.alias()
     can_still_end = exists().where(
         sender.c.id == incidents.c.vehicle_id,
@@ -77,7 +81,9 @@ def is_open(now_s: float) -> ColumnElement[bool]:
     is_false = exists().where(its_case.c.id == incidents.c.case_id, its_case.c.outcome == "false_alarm")
     stays = ((incidents.c.acknowledged_s > lately_s) | can_still_end) & ~is_false
     is_live = ~exists().where(sender.c.id == incidents.c.vehicle_id, sender.c.fleet.endswith(views.IMPORTED))
-    return ((incidents.c.ended_s.is_(None) & (unseen | stays)) | (_CRITICAL & unseen)) & is_live
+    is_undecided = exists().where(its_case.c.id == incidents.c.case_id, its_case.c.outcome.is_(None))
+    may_hold = (incidents.c.interrupted_s > now_s - INTERRUPTED_STAYS_S) & _CRITICAL & is_undecided
+    return ((incidents.c.ended_s.is_(None) & (_UNSEEN | stays)) | (_CRITICAL & _UNSEEN) | may_hold) & is_live
 
 
 def list_incidents(
@@ -146,9 +152,21 @@ def list_set_aside(connection: Connection, span: Span) -> Page[views.SetAside]:
     return fetch(connection, select(set_aside), keys, span, build, descending=True)
 
 
+def has_words(text: ColumnElement[str], search: str) -> list[ColumnElement[bool]]:
+    """Each word of `search` is somewhere in `text`, in any letter case."""
+    return [text.icontains(word, autoescape=True) for word in search.split()]
+
+
 def name_of(row: Any) -> dict[str, Any]:
     marks = {"simulated": row.fleet == views.SIMULATED, "imported": views.is_imported(row.fleet)}
     return {"fleet": row.fleet, "vehicle": row.vehicle} | marks
+
+
+def _state(row: Any) -> views.State:
+    if row.ended_s is not None:
+        return "over" if row.interrupted_s is None else "unknown"
+    is_heard = row.goodbye is None and row.heard_s > clock.now_s() - STALE_AFTER_S
+    return "going_on" if is_heard or row.kind == SILENT else "unknown"
 
 
 def _incident(row: Any, remarks: Sequence[dict[str, Any]]) -> views.Incident:
@@ -175,6 +193,7 @@ def _incident(row: Any, remarks: Sequence[dict[str, Any]]) -> views.Incident:
         ended=row.ended_s and moment(row.ended_s),
         acknowledged=row.acknowledged_s and moment(row.acknowledged_s),
         late=is_late(row.kind, row.at_s, row.received_s),
+        state=_state(row),
         alert=row.alert,
         acknowledged_by=row.acknowledged_by,
         captions=[Caption.model_validate(absent | fields) for fields in of_each_camera("caption")],

@@ -4,13 +4,14 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
 from fleet import messages
+from fleet.dating import Date
 from fleet.incidents import Piece, assemble
 from fleet.messages import Arrival, Refusal
 from fleet.store import alerts, runs
@@ -26,6 +27,13 @@ EXCERPT_BYTES = 1_000
 
 Name = tuple[str, str]
 Row = dict[str, Any]
+
+
+class _Item(NamedTuple):
+    vehicle_id: int
+    vehicle: Vehicle
+    arrival: Arrival
+    date: Date
 
 
 def ingest(connection: Connection, batch: Sequence[Arrival | Refusal], webhook: bool) -> Counter[str]:
@@ -45,38 +53,65 @@ def _store(connection: Connection, arrivals: Sequence[Arrival], webhook: bool) -
     held = _lock_vehicles(connection, {(arrival.event.fleet, arrival.event.vehicle) for arrival in arrivals})
     batch = [(*held[arrival.event.fleet, arrival.event.vehicle], arrival) for arrival in arrivals]
     dates = runs.RunDates(connection, batch)
-    load_rows: list[Row] = []
-    event_rows: list[Row] = []
+    dated = [_Item(number, vehicle, arrival, dates.of(number, arrival)) for number, vehicle, arrival in batch]
+    new = _insert_loads(connection, dated) | _insert_events(connection, dated)
     stored, news_s = 0, list(dates.moved_s)
-    for vehicle_id, vehicle, arrival in batch:
-        event, date = arrival.event, dates.of(vehicle_id, arrival)
-        at_s, is_new = vehicle.take(arrival, date.at_s)
-        row = {"vehicle_id": vehicle_id, "run_id": date.run_id}
-        if event.seq and (is_new or event.type == "door"):
-            news_s.append((vehicle_id, at_s))
-        if isinstance(event, messages.Occupancy):
-            if is_new:
-                load_rows.append(row | _load_row(event, at_s))
-        elif event.seq or _incident_id(event):
-            # Here `id` decides what is a repeat: an outbox restored from a backup uses its numbers again.
-            event_rows.append(row | _event_row(arrival, at_s, date.uncertain))
-            continue
-        stored += is_new or isinstance(event, messages.Surroundings)
+    incident_ids, with_doors = set(dates.moved_incidents), set()
+    for vehicle_id, vehicle, arrival, date in dated:
+        event = arrival.event
+        if not _is_kept(event):
+            stored += vehicle.take(arrival, date) or isinstance(event, messages.Surroundings)
+        elif (vehicle_id, event.id) in new:
+            new.remove((vehicle_id, event.id))  # The batch may hold it twice.
+            vehicle.take(arrival, date)
+            stored += 1
+            news_s += [(vehicle_id, date.at_s)] if event.seq else []
+            incident_ids.update(filter(None, [_incident_id(event)]))
+            with_doors.update([vehicle_id] if event.type == "door" else [])
     connection.execute(
         update(vehicles).where(vehicles.c.id == bindparam("vehicle_id")),
         [_vehicle_row(vehicle_id, vehicle) for vehicle_id, vehicle in held.values()],
     )
-    if load_rows:
-        connection.execute(insert(connection, loads).on_conflict_do_nothing(), load_rows)
-    inserted: Sequence[UUID | None] = []
-    if event_rows:
-        statement = insert(connection, events).on_conflict_do_nothing().returning(events.c.incident_id)
-        inserted = connection.execute(statement, event_rows).scalars().all()
-    if incident_ids := {incident_id for incident_id in (*inserted, *dates.moved_incidents) if incident_id}:
+    if incident_ids:
         _rebuild_incidents(connection, incident_ids, {vehicle_id for vehicle_id, _ in held.values()}, webhook)
-    with_doors = {row["vehicle_id"] for row in event_rows if row["type"] == "door"}
     queue.add(connection, dict(sorted(news_s, reverse=True)), with_doors)  # Each vehicle's earliest stays.
-    return stored + len(inserted)
+    return stored
+
+
+def _is_kept(event: messages.Event) -> bool:
+    """Whether it gets a row of history. Its id then decides what is a repeat, since `seq` can be reused."""
+    return bool(event.seq or _incident_id(event))
+
+
+def _insert_loads(connection: Connection, items: Sequence[_Item]) -> set[tuple[int, UUID]]:
+    """Return the vehicle and id of each count that is new."""
+    rows, ids = [], {}
+    for vehicle_id, vehicle, arrival, date in items:
+        if not isinstance(event := arrival.event, messages.Occupancy):
+            continue
+        key = {"vehicle_id": vehicle_id, "at_ms": round(date.at_s * 1000), "seq": event.seq}
+        stream = vehicle.streams.get(event.stream_id)
+        # A row from before format 4 has no digest, and is recognised by its time and number.
+        may_be_old = stream and event.seq in stream.received
+        if not (may_be_old and connection.scalar(select(exists(select(loads).filter_by(**key, digest=0))))):
+            digest = int.from_bytes(hashlib.blake2b(event.id.bytes, digest_size=8).digest(), signed=True) | 1
+            rows.append(key | {"digest": digest, "run_id": date.run_id} | _load_row(event))
+            ids[digest] = event.id
+    statement = insert(connection, loads).on_conflict_do_nothing().returning(*loads.c["vehicle_id", "digest"])
+    return (
+        {(row.vehicle_id, ids[row.digest]) for row in connection.execute(statement, rows)} if rows else set()
+    )
+
+
+def _insert_events(connection: Connection, items: Sequence[_Item]) -> set[tuple[int, UUID]]:
+    """The same for the other events that are kept."""
+    rows = [
+        _event_row(item)
+        for item in items
+        if _is_kept(item.arrival.event) and not isinstance(item.arrival.event, messages.Occupancy)
+    ]
+    statement = insert(connection, events).on_conflict_do_nothing().returning(*events.c["vehicle_id", "id"])
+    return {(row.vehicle_id, row.id) for row in connection.execute(statement, rows)} if rows else set()
 
 
 def _lock_vehicles(connection: Connection, names: set[Name]) -> dict[Name, tuple[int, Vehicle]]:
@@ -92,7 +127,7 @@ def _lock_vehicles(connection: Connection, names: set[Name]) -> dict[Name, tuple
         connection.execute(insert(connection, vehicles).on_conflict_do_nothing(), rows)
     query = select(*vehicles.c["id", "fleet", "vehicle", "state"]).where(*among).order_by(vehicles.c.id)
     return {
-        (fleet, vehicle): (vehicle_id, Vehicle.model_validate_json(state) if state else Vehicle())
+        (fleet, vehicle): (vehicle_id, Vehicle.load(state))
         for vehicle_id, fleet, vehicle, state in connection.execute(query.with_for_update(key_share=True))
         if (fleet, vehicle) in names
     }
@@ -102,7 +137,9 @@ def _vehicle_row(vehicle_id: int, vehicle: Vehicle) -> Row:
     report = vehicle.occupancy
     occupancy = messages.Occupancy.model_validate(report.fields) if report else None
     location = occupancy and occupancy.location
-    counts = occupancy.counts if occupancy else dict.fromkeys(("sitting", "standing", "total"))
+    counts = (
+        occupancy.counts if occupancy else dict.fromkeys(("sitting", "standing", "total", "least", "most"))
+    )
     return {
         "vehicle_id": vehicle_id,
         "state": vehicle.model_dump_json(),
@@ -124,11 +161,9 @@ def _vehicle_row(vehicle_id: int, vehicle: Vehicle) -> Row:
     } | counts
 
 
-def _load_row(event: messages.Occupancy, at_s: float) -> Row:
+def _load_row(event: messages.Occupancy) -> Row:
     signals, location = event.signals, event.location
     return event.counts | {
-        "at_ms": round(at_s * 1000),
-        "seq": event.seq,
         "speed_mps": signals and signals.speed_mps,
         "doors_open": signals and signals.doors_open,
         "in_service": signals and signals.in_service,
@@ -140,15 +175,19 @@ def _load_row(event: messages.Occupancy, at_s: float) -> Row:
     }
 
 
-def _event_row(arrival: Arrival, at_s: float, time_uncertain: bool) -> Row:
-    event = arrival.event
+def _event_row(item: _Item) -> Row:
+    arrival, event = item.arrival, item.arrival.event
+    caption = event.text if isinstance(event, messages.Caption) else None
     return {
+        "vehicle_id": item.vehicle_id,
+        "run_id": item.date.run_id,
+        "caption": caption.replace("\0", "") if caption else None,
         "id": event.id,
         "fleet": event.fleet,
         "type": event.type,
         "incident_id": _incident_id(event),
-        "at_s": at_s,
-        "time_uncertain": time_uncertain,
+        "at_s": item.date.at_s,
+        "time_uncertain": item.date.uncertain,
         "received_s": arrival.received_s,
         "fields": to_json(arrival.fields, inf_nan_mode="null").decode(),
     }

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 
 from fleet import views
 from fleet.clock import DAY_S, moment
-from fleet.dating import CLOCK_AHEAD_S, EARLIEST_TIME_S
+from fleet.dating import CLOCK_AHEAD_S, EARLIEST_TIME_S, STALE_AFTER_S
 from fleet.store.database import insert
 from fleet.store.tables import incidents, media, media_parts, media_requests, vehicles
-from fleet.vehicles import STALE_AFTER_S, Vehicle
+from fleet.vehicles import Vehicle
 from pipeline.events.media import Answer, MediaFile, MediaKind, Part, Receipt, Request
 
 MAX_DAILY_BYTES = 500_000_000  # From one vehicle, whatever its own budget: the disk is the whole fleet's.
@@ -31,7 +31,7 @@ _ITS_INCIDENT = (media.c.incident_id == incidents.c.incident_id) & (
 
 def kinds_sent(connection: Connection, vehicle_id: int) -> list[MediaKind]:
     state = connection.execute(select(vehicles.c.state).filter_by(id=vehicle_id)).scalar_one()
-    health = Vehicle.model_validate_json(state).health
+    health = Vehicle.load(state).health
     pictures = health and health.fields.get("pictures")
     return [kind for kind in get_args(MediaKind) if isinstance(pictures, dict) and pictures.get(f"{kind}s")]
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, select, update
 from fleet.roles import Identity, Role
 from fleet.store.audit import Act
 from fleet.store.database import insert
-from fleet.store.tables import feed_keys, sign_ins, users
+from fleet.store.tables import feed_keys, sign_ins, token_sign_ins, users
 
 
 def find_user(connection: Connection, name: str) -> Any:
@@ -67,6 +67,22 @@ def signed_in(connection: Connection, secret: str, now_s: float) -> Identity | N
     )
     row = connection.execute(query).first()
     return Identity(row.name, Role(row.role)) if row else None
+
+
+def sign_in_by_token(connection: Connection, act: Act, digest: str, lasts_s: float) -> None:
+    connection.execute(
+        insert(connection, token_sign_ins), {"digest": digest, "expires_s": act.at_s + lasts_s}
+    )
+    act.log(connection, "sign_in")
+
+
+def sign_out_of_token(connection: Connection, act: Act, digest: str) -> None:
+    if connection.execute(delete(token_sign_ins).filter_by(digest=digest)).rowcount:
+        act.log(connection, "sign_out")
+
+
+def is_signed_in_by_token(connection: Connection, digest: str, now_s: float) -> bool:
+    return (connection.scalar(select(token_sign_ins.c.expires_s).filter_by(digest=digest)) or 0.0) > now_s
 
 
 def add_key(connection: Connection, act: Act, name: str) -> str | None:

@@ -25,6 +25,7 @@ from fleet.store.tables import (
     runs,
     set_aside,
     sign_ins,
+    token_sign_ins,
     vehicles,
 )
 
@@ -39,7 +40,8 @@ def expire(database: Database, now_s: float, keep_s: float) -> Iterator[None]:
     with database.writing() as connection:
         connection.execute(delete(set_aside).where(set_aside.c.received_s < before_s))
         connection.execute(delete(calls).where(calls.c.raised_s < before_s))
-        connection.execute(delete(sign_ins).where(sign_ins.c.expires_s < now_s))
+        for table in (sign_ins, token_sign_ins):
+            connection.execute(delete(table).where(table.c.expires_s < now_s))
         is_old = audit.c.at_s < min(before_s, now_s - AUDIT_KEPT_S)
         connection.execute(delete(audit).where(is_old, ~exists().where(cases.c.id == audit.c.case_id)))
         timetables.expire(connection, now_s, before_s)

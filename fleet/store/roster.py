@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic_core import from_json
-from sqlalchemy import ColumnElement, Connection, Select, case, false, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, case, exists, false, func, select, true
 
 from fleet import views
 from fleet.clock import moment
+from fleet.dating import STALE_AFTER_S
 from fleet.store import history
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.ridership import present
 from fleet.store.ridership.tables import matching
-from fleet.store.tables import calls, incidents, set_aside, vehicles
-from fleet.vehicles import STALE_AFTER_S, Vehicle
+from fleet.store.tables import calls, depot, incidents, set_aside, vehicles
+from fleet.vehicles import Vehicle
 
 GAPS_SHOWN = 100
 
@@ -36,14 +37,13 @@ def sort_key(name: str) -> str:
 def list_vehicles(
     connection: Connection, now_s: float, span: Span, search: str = "", only: Only | None = None
 ) -> Page[views.Vehicle]:
-    name = vehicles.c.fleet + "/" + vehicles.c.vehicle
     query = _select(now_s).where(
         {None: true(), "silent": _silent(now_s), "troubled": TROUBLED}[only],
-        *(name.icontains(word, autoescape=True) for word in search.split()),
+        *history.has_words(history.FULL_NAME, search),
     )
 
     def build(row: Any) -> views.Vehicle:
-        return views.Vehicle(**_describe(row, Vehicle.model_validate_json(row.state), now_s))
+        return views.Vehicle(**_describe(row, Vehicle.load(row.state), now_s))
 
     return fetch(connection, query, list(vehicles.c["fleet", "sort_key", "vehicle"]), span, build)
 
@@ -54,7 +54,7 @@ def find_vehicle(connection: Connection, now_s: float, fleet: str, name: str) ->
     ).first()
     if row is None:
         return None
-    vehicle = Vehicle.model_validate_json(row.state)
+    vehicle = Vehicle.load(row.state)
     streams = [
         views.Stream(
             stream_id=stream_id,
@@ -86,7 +86,8 @@ def summarise(connection: Connection, now_s: float) -> views.Summary:
     counting = _fresh(now_s) & vehicles.c.total.is_not(None)
     is_open = history.is_open(now_s)
     case_count = func.count(incidents.c.case_id.distinct())
-    failing = calls.c.due_s.is_not(None) & (calls.c.attempts > 1)
+    is_paused = exists().where(depot.c.calls_paused_until_s > now_s)
+    failing = calls.c.due_s.is_not(None) & ((calls.c.attempts > 1) | is_paused)
     figures = {
         "vehicles": func.count(vehicles.c.id),
         "simulated": count(vehicles.c.fleet == views.SIMULATED),

@@ -1,26 +1,17 @@
 """Dating a batch of events by their runs, and moving history when a run is dated better."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from uuid import UUID
 
 from sqlalchemy import Connection, select, update
 
-from fleet.dating import Basis, RunStart, better, clock_trusted, evidence, is_last_will
+from fleet.dating import Basis, Date, RunStart, better, clock_trusted, date_alone, evidence, is_last_will
 from fleet.messages import Arrival
 from fleet.store.database import insert
 from fleet.store.tables import events, loads, runs
 from fleet.vehicles import Vehicle
 
 Key = tuple[int, UUID]
-
-
-@dataclass(frozen=True, slots=True)
-class Date:
-    uncertain: bool
-    at_s: float | None = None
-    run_id: UUID | None = None
-    """With `at_s`, if the event is dated by its run."""
 
 
 class RunDates:
@@ -50,11 +41,11 @@ class RunDates:
     def of(self, vehicle_id: int, arrival: Arrival) -> Date:
         run, trusted = arrival.event.run, clock_trusted(arrival)
         if run is None or trusted or is_last_will(arrival):
-            return Date(uncertain=not trusted)
+            return date_alone(arrival)
         start = self._starts[vehicle_id, run.id]
         if start.basis == Basis.GUESS and arrival.retained:
-            return Date(uncertain=True)  # A guess must not make it look fresh.
-        return Date(start.basis == Basis.GUESS, start.started_s + run.elapsed_s, run.id)
+            return date_alone(arrival)  # A guess must not make it look fresh.
+        return Date(start.started_s + run.elapsed_s, start.basis == Basis.GUESS, run.id)
 
 
 def _read(connection: Connection, keys: set[Key]) -> dict[Key, RunStart]:

@@ -15,12 +15,13 @@ from sqlalchemy import (
     UniqueConstraint,
     Uuid,
     false,
+    text,
 )
 
 metadata = MetaData()
 
-# One row. The id names this store's sessions at the broker.
-depot = Table("depot", metadata, Column("id", Uuid, primary_key=True))
+# One row. The id names this store's sessions at the broker. For the pause, see `fleet.store.calls`.
+depot = Table("depot", metadata, Column("id", Uuid, primary_key=True), Column("calls_paused_until_s", Double))
 
 sessions = Table(
     "sessions",
@@ -57,6 +58,8 @@ vehicles = Table(
     Column("stream_id", Uuid),  # Of the latest count, and so of the computer that it has now.
     Column("seats", Integer),
     Column("doors_only", Boolean),
+    Column("least", Integer),  # With `most`, the range of `total`.
+    Column("most", Integer),
     UniqueConstraint("fleet", "vehicle", name="vehicles_name"),
     Index("vehicles_in_order", "fleet", "sort_key", "vehicle"),
 )
@@ -73,6 +76,8 @@ runs = Table(
     Column("elapsed_s", Double, nullable=False),
     Index("runs_of_vehicle", "vehicle_id"),
 )
+
+_HAS_DIGEST, _HAS_CAPTION = text("digest != 0"), text("caption IS NOT NULL")
 
 # What charts and trip matching need of every occupancy event. These are nearly all of the rows, so small.
 loads = Table(
@@ -93,6 +98,16 @@ loads = Table(
     Column("doors", Text),  # `fleet.messages.Occupancy.worst_door`.
     Column("in_service", Boolean),
     Column("trip_id", Text),
+    Column("digest", BigInteger, primary_key=True),  # Of the event's id. 0 in rows from before format 4.
+    Column("least", Integer),  # With `most`, the range of `total`.
+    Column("most", Integer),
+    Index(
+        "loads_once",
+        *("vehicle_id", "seq", "digest"),
+        unique=True,
+        sqlite_where=_HAS_DIGEST,
+        postgresql_where=_HAS_DIGEST,
+    ),
     sqlite_with_rowid=False,
 )
 
@@ -110,6 +125,8 @@ events = Table(
     Column("fleet", Text),  # Repeated here, so that one fleet's events can be read in order of time.
     Column("run_id", Uuid),
     Column("time_uncertain", Boolean, nullable=False, server_default=false()),
+    Column("caption", Text),  # The text of a `caption` event, for searching.
+    Index("events_with_caption", "at_s", sqlite_where=_HAS_CAPTION, postgresql_where=_HAS_CAPTION),
     Index("events_of_fleet", "fleet", "at_s"),
     Index("events_of_vehicle", "vehicle_id", "at_s"),
     Index("events_of_incident", "incident_id"),
@@ -130,11 +147,13 @@ incidents = Table(
     Column("acknowledged_s", Double),
     Column("scene", Text, nullable=False),
     Column("case_id", Uuid),
-    Column("follow_up", Boolean, nullable=False, server_default=false()),  # See `fleet.cases.followed`.
+    Column("follows", Uuid),  # See `fleet.cases.followed`.
     Column("acknowledged_by", Text),
     Column("time_uncertain", Boolean, nullable=False, server_default=false()),
     Column("vehicle_clock_s", Double),
     Column("stream_id", Uuid),
+    Column("interrupted_s", Double),  # When an `interrupted` end arrived.
+    Index("incidents_interrupted", "interrupted_s"),
     Index("incidents_of_case", "case_id"),
     Index("incidents_of_vehicle", "vehicle_id", "at_s"),
     Index("incidents_by_time", "at_s"),
@@ -255,6 +274,13 @@ sign_ins = Table(
     metadata,
     Column("digest", Text, primary_key=True),
     Column("name", Text, ForeignKey("users.name"), nullable=False),
+    Column("expires_s", Double, nullable=False),
+)
+
+token_sign_ins = Table(
+    "token_sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
     Column("expires_s", Double, nullable=False),
 )
 

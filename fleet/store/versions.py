@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from pydantic_core import from_json
 from sqlalchemy import Connection, select
 
 from fleet import views
 from fleet.clock import moment
 from fleet.store import history
 from fleet.store.tables import vehicles
+from fleet.vehicles import Vehicle
 
-PARTS = ("software", "detector", "captioner", "configuration")
+PARTS = ("software", "detector", "taught", "captioner", "configuration")
 
 
 def list_versions(connection: Connection) -> list[views.Versions]:
@@ -20,9 +20,9 @@ def list_versions(connection: Connection) -> list[views.Versions]:
     found = []
     tallies: defaultdict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
     for row in connection.execute(query):
-        if health := from_json(row.state or "{}").get("health"):
-            parts = _parts(health["fields"].get("versions"))
-            found.append((history.name_of(row), moment(health["at_s"]), parts))
+        if health := Vehicle.load(row.state).health:
+            parts = _parts(health.fields.get("versions"))
+            found.append((history.name_of(row), moment(health.at_s), parts))
             for part, value in parts.items():
                 tallies[row.fleet, part][value] += 1
     usual = {key: tally.most_common(1)[0][0] for key, tally in tallies.items()}
@@ -37,4 +37,6 @@ def list_versions(connection: Connection) -> list[views.Versions]:
 def _parts(versions: object) -> dict[str, Any]:
     """Read loosely, since the vehicle may be of another release."""
     given = versions if isinstance(versions, dict) else {}
+    if isinstance(taught := given.get("taught"), dict):
+        given = given | {"taught": ", ".join(f"{name}: {taught[name]}" for name in sorted(taught)) or None}
     return {part: value if isinstance(value := given.get(part), str) else None for part in PARTS}

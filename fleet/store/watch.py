@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from uuid import UUID, uuid5
 
-from sqlalchemy import Column, ColumnElement, Connection, exists, select, update
+from sqlalchemy import ColumnElement, Connection, exists, select, update
 
+from fleet.dating import STALE_AFTER_S
 from fleet.incidents import BLIND, SILENT, blindness, silence
 from fleet.store import alerts
 from fleet.store.roster import IN_SERVICE
 from fleet.store.tables import incidents, vehicles
-from fleet.vehicles import REPORTING_S, STALE_AFTER_S, Vehicle
+from fleet.vehicles import REPORTING_S, Vehicle
 
 SILENCE_IS_NEWS_S = 3_600  # A first start learns of every parked bus from retained messages. Spare the room.
 AT_ONCE = 50  # When a whole network fails, storing events must still get its turn.
@@ -19,7 +20,8 @@ NAMESPACE = UUID("0b9d6f0e-52c7-4a55-9d0b-6a1f0c3e8f21")
 def raise_silences(connection: Connection, now_s: float, webhook: bool) -> int:
     """By arrival: a vehicle whose old events still come in may have newer ones behind them."""
     quiet = vehicles.c.arrived_s.between(now_s - SILENCE_IS_NEWS_S, now_s - STALE_AFTER_S)
-    found = list(_not_yet_raised(connection, SILENT, vehicles.c.heard_s, quiet))
+    raised = (incidents.c.kind == SILENT) & (incidents.c.at_s == vehicles.c.heard_s)
+    found = list(_not_yet_raised(connection, quiet, raised))
     for vehicle_id, name, vehicle in found:
         # Every collector that notices this silence gives it the same id.
         incident_id = uuid5(NAMESPACE, f"{name}/{vehicle.heard_s}")
@@ -28,9 +30,13 @@ def raise_silences(connection: Connection, now_s: float, webhook: bool) -> int:
 
 
 def raise_blindness(connection: Connection, now_s: float, webhook: bool) -> int:
-    reporting = (vehicles.c.heard_s > now_s - REPORTING_S) & vehicles.c.goodbye.is_(None)
-    blind = reporting & (vehicles.c.blind_s <= now_s - STALE_AFTER_S)
-    found = list(_not_yet_raised(connection, BLIND, vehicles.c.blind_s, blind))
+    reporting = (vehicles.c.arrived_s > now_s - REPORTING_S) & vehicles.c.goodbye.is_(None)
+    # Each difference is taken on one clock, so it does not matter how far the vehicle's is behind.
+    lasted_s = (vehicles.c.heard_s - vehicles.c.blind_s) + (now_s - vehicles.c.arrived_s)
+    raised = (incidents.c.kind == BLIND) & (
+        incidents.c.ended_s.is_(None) | (incidents.c.at_s == vehicles.c.blind_s)
+    )
+    found = list(_not_yet_raised(connection, reporting & (lasted_s >= STALE_AFTER_S), raised))
     for vehicle_id, name, vehicle in found:
         incident_id = uuid5(NAMESPACE, f"{name}/{BLIND}/{vehicle.blind_s}")
         alerts.record(connection, vehicle_id, incident_id, blindness(vehicle, now_s), webhook)
@@ -43,18 +49,18 @@ def end_those_over(connection: Connection) -> None:
         for column in vehicles.c["heard_s", "blind_s"]
     )
     is_back = (incidents.c.kind == SILENT) & (heard_s > incidents.c.at_s)
-    sees = (incidents.c.kind == BLIND) & blind_s.is_distinct_from(incidents.c.at_s)
+    sees = (incidents.c.kind == BLIND) & blind_s.is_(None)
     connection.execute(
         update(incidents).where(incidents.c.ended_s.is_(None), is_back | sees).values(ended_s=heard_s)
     )
 
 
 def _not_yet_raised(
-    connection: Connection, kind: str, since_s: Column[float], is_due: ColumnElement[bool]
+    connection: Connection, is_due: ColumnElement[bool], is_its_alert: ColumnElement[bool]
 ) -> Iterator[tuple[int, str, Vehicle]]:
-    raised = exists().where(
-        incidents.c.vehicle_id == vehicles.c.id, incidents.c.at_s == since_s, incidents.c.kind == kind
-    )
-    query = select(*vehicles.c["id", "fleet", "vehicle", "state"]).where(is_due, IN_SERVICE, ~raised)
+    raised = exists().where(incidents.c.vehicle_id == vehicles.c.id, is_its_alert)
+    query = select(vehicles).where(is_due, IN_SERVICE, ~raised)
     for row in connection.execute(query.order_by(vehicles.c.id).limit(AT_ONCE)):
-        yield row.id, f"{row.fleet}/{row.vehicle}", Vehicle.model_validate_json(row.state)
+        vehicle = Vehicle.load(row.state)
+        vehicle.heard_s, vehicle.blind_s = row.heard_s, row.blind_s  # Also if the state was unreadable.
+        yield row.id, f"{row.fleet}/{row.vehicle}", vehicle

@@ -16,11 +16,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
-from fleet.roles import Identity, Role
+from fleet.roles import TOKEN_HOLDER, Identity, Role
 from fleet.store import people
 from fleet.store.audit import Act
 from fleet.store.database import Database
-from pipeline.http.guard import SIGNED_IN_S
+from pipeline.http.sessions import SIGNED_IN_S
 
 USER_NAME = r"[^()/\x00-\x1f]{1,100}"
 PROXY_SECRET_HEADER = "X-Proxy-Secret"
@@ -47,6 +47,8 @@ def normal_name(name: str) -> str:
 
 
 class Accounts:
+    """It is also the site's `Sessions`, so that every collector knows who has signed in with the token."""
+
     def __init__(self, database: Database, proxy: Proxy | None) -> None:
         self._database, self._proxy = database, proxy
         self._failures: deque[tuple[str, float]] = deque(maxlen=FAILURES_KEPT)
@@ -94,6 +96,18 @@ class Accounts:
     def sign_out(self, cookie: str) -> None:
         with self._connection(writing=True) as connection:
             people.sign_out(connection, cookie, clock.now_s())
+
+    def open(self, digest: str) -> None:
+        with self._connection(writing=True) as connection:
+            people.sign_in_by_token(connection, Act(TOKEN_HOLDER.name, clock.now_s()), digest, SIGNED_IN_S)
+
+    def is_open(self, digest: str) -> bool:
+        with self._connection() as connection:
+            return people.is_signed_in_by_token(connection, digest, clock.now_s())
+
+    def close(self, digest: str) -> None:
+        with self._connection(writing=True) as connection:
+            people.sign_out_of_token(connection, Act(TOKEN_HOLDER.name, clock.now_s()), digest)
 
     def _check(self, name: str, password: str, password_hash: str | None) -> bool:
         if not self._queue.acquire(blocking=False):

@@ -42,7 +42,8 @@ class User(Model):
 
 
 class UserChange(Input):
-    role: UserRole
+    role: UserRole | None = None
+    """Leave it out to keep the old one."""
     password: Password | None = None
     """Leave it out to keep the old one, or for someone who comes through the proxy."""
 
@@ -81,7 +82,10 @@ def set_user(database: Store, act: Acting, name: Name, change: UserChange) -> No
     """Add or change a user. A new password signs them out everywhere."""
     password_hash = change.password and HASHER.hash(change.password)
     with database.writing() as connection:
-        people.set_user(connection, act, name, Role(change.role), password_hash)
+        user = people.find_user(connection, name)
+        if not (role := change.role or (user and user.role)):
+            raise HTTPException(422, f"There is no user {name} yet, so choose a role.")
+        people.set_user(connection, act, name, Role(role), password_hash)
 
 
 @router.delete("/users/{name}", status_code=204)

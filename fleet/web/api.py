@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 
 from fleet import clock, views
 from fleet.roles import Role
 from fleet.store import handling, history, roster
+from fleet.store.captions import list_captions
 from fleet.store.doors import list_door_counts
 from fleet.store.history import Scope
 from fleet.store.paging import Page, Span
@@ -20,13 +20,13 @@ from fleet.store.versions import list_versions
 from fleet.web import spreadsheet
 from fleet.web.common import (
     MAX_PAGE_SIZE,
-    NO_NUL,
     Acting,
     NameInPath,
     NameInQuery,
     OnlyOpen,
     Paged,
     Scoped,
+    Search,
     Since,
     Store,
     Until,
@@ -45,10 +45,10 @@ router = APIRouter(prefix="/api")
 def vehicles(
     database: Store,
     pager: Paged,
-    search: Annotated[str, Query(pattern=NO_NUL, max_length=200, description="Words in FLEET/VEHICLE.")] = "",
+    search: Search = "",
     only: roster.Only | None = None,
 ) -> list[views.Vehicle]:
-    """Every vehicle, by name. Paged by `Link` header."""
+    """Every vehicle, by name. `search` matches FLEET/VEHICLE. Paged by `Link` header."""
     with database.reading() as connection:
         return pager.answer(roster.list_vehicles(connection, clock.now_s(), pager.span, search, only))
 
@@ -116,6 +116,13 @@ def acknowledge(database: Store, act: Acting, incident_id: UUID) -> views.Incide
     with database.writing() as connection:
         handling.acknowledge(connection, act, find_incident(connection, incident_id).case_id, [incident_id])
         return find_incident(connection, incident_id)
+
+
+@router.get("/captions", dependencies=needs(Role.VIEWER))
+def captions(database: Store, pager: Paged, scope: Scoped, search: Search = "") -> list[views.VehicleCaption]:
+    """Captions that have a text, newest first. `search` matches the text. Paged by `Link` header."""
+    with database.reading() as connection:
+        return pager.answer(list_captions(connection, pager.span, scope, search))
 
 
 @router.get("/doors")

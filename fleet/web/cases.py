@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Annotated
 from uuid import UUID, uuid4
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Depends, HTTPException, Response
 from pydantic import Field, StringConstraints
 from sqlalchemy import Connection
 
@@ -22,6 +22,7 @@ from fleet.web.common import (
     OnlyOpen,
     Paged,
     Scoped,
+    Search,
     Store,
     attachment,
     needs,
@@ -41,6 +42,11 @@ class Aim(Input):
     """Those that were on the screen, so that one which arrives meanwhile is left. By default, all."""
 
 
+class Expected(Input):
+    owner: str | None = None
+    outcome: views.Outcome | None = None
+
+
 class Change(Input):
     """What is left out stays as it is. Null clears the owner or the outcome."""
 
@@ -50,6 +56,11 @@ class Change(Input):
     ) = None
     outcome: views.Outcome | None = None
     held: bool = False
+    incident_ids: list[UUID] | None = Field(default=None, max_length=MAX_INCIDENTS)
+    """Those that were on the screen, which an outcome acknowledges. Other alerts move to a new case.
+    By default, all but those that joined the case in the last minute."""
+    expected: Expected = Expected()
+    """The values that were on the screen. If one has changed since, the answer is 409."""
 
 
 class NewNote(Input):
@@ -73,31 +84,32 @@ def _find(connection: Connection, case_id: UUID) -> views.CaseDetail:
     raise HTTPException(404, "There is no such case. It may have expired.")
 
 
-@router.get("/cases")
-def cases(
-    database: Store,
-    pager: Paged,
+async def _filter(
     scope: Scoped,
-    only_open: OnlyOpen = False,
+    search: Search = "",
     kind: NameInQuery = None,
     outcome: casebook.OutcomeFilter | None = None,
     held: bool | None = None,
-) -> list[views.Case]:
-    """Newest first. `kind` matches any incident of a case. Paged by `Link` header."""
+) -> casebook.CaseFilter:
+    return casebook.CaseFilter(scope, search, kind, outcome, held)
+
+
+Filtered = Annotated[casebook.CaseFilter, Depends(_filter)]
+
+
+@router.get("/cases")
+def cases(database: Store, pager: Paged, wanted: Filtered, only_open: OnlyOpen = False) -> list[views.Case]:
+    """Newest first. `search` matches FLEET/VEHICLE, and `kind` any incident. Paged by `Link` header."""
     open_at_s = clock.now_s() if only_open else None
     with database.reading() as connection:
-        return pager.answer(
-            casebook.list_cases(
-                connection, pager.span, scope, open_at_s=open_at_s, kind=kind, outcome=outcome, held=held
-            )
-        )
+        return pager.answer(casebook.list_cases(connection, pager.span, wanted, open_at_s))
 
 
 @router.get("/outcomes")
-def outcomes(database: Store, pager: Paged, scope: Scoped, kind: NameInQuery = None) -> list[views.Tally]:
-    """Cases and false alarms for each vehicle and kind. Paged by `Link` header."""
+def outcomes(database: Store, pager: Paged, wanted: Filtered) -> list[views.Tally]:
+    """The same cases, counted for each vehicle and leading kind. Paged by `Link` header."""
     with database.reading() as connection:
-        return pager.answer(casebook.tally(connection, pager.span, scope, kind))
+        return pager.answer(casebook.tally(connection, pager.span, wanted))
 
 
 @router.get("/cases/{case_id}")
@@ -110,18 +122,24 @@ def case(database: Store, act: Acting, case_id: UUID) -> views.CaseDetail:
 
 @router.patch("/cases/{case_id}", dependencies=DISPATCHER)
 def change(database: Store, caller: Caller, act: Acting, case_id: UUID, wanted: Change) -> views.CaseDetail:
-    """An outcome also acknowledges the case. Only an administrator releases a hold."""
-    changes = wanted.model_dump(exclude_unset=True)
+    """An outcome also acknowledges what was seen. Only an administrator releases a hold."""
+    changes = wanted.model_dump(include={"owner", "outcome", "held"}, exclude_unset=True)
+    expected = wanted.expected.model_dump(exclude_unset=True)
     with database.writing() as connection:
+        handling.lock(connection, case_id)
         if _find(connection, case_id).held and changes.get("held") is False:
             require(caller, Role.ADMINISTRATOR)
-        handling.change(connection, act, case_id, changes)
+        try:
+            handling.change(connection, act, case_id, changes, expected, wanted.incident_ids)
+        except handling.ConflictError as conflict:
+            raise HTTPException(409, str(conflict)) from None
         return _find(connection, case_id)
 
 
 @router.post("/cases/{case_id}/acknowledge", dependencies=DISPATCHER)
 def acknowledge(database: Store, act: Acting, case_id: UUID, aim: Aim | None = None) -> views.CaseDetail:
     with database.writing() as connection:
+        handling.lock(connection, case_id)
         handling.acknowledge(connection, act, case_id, aim.incident_ids if aim else None)
         return _find(connection, case_id)
 
@@ -130,6 +148,7 @@ def acknowledge(database: Store, act: Acting, case_id: UUID, aim: Aim | None = N
 def unacknowledge(database: Store, act: Acting, case_id: UUID, aim: Aim | None = None) -> views.CaseDetail:
     """Take an acknowledgement back. The alarm sounds again."""
     with database.writing() as connection:
+        handling.lock(connection, case_id)
         handling.unacknowledge(connection, act, case_id, aim.incident_ids if aim else None)
         return _find(connection, case_id)
 

@@ -21,6 +21,7 @@ NO_NUL = r"^[^\x00]*$"  # PostgreSQL takes none.
 Item = TypeVar("Item")
 NameInPath = Annotated[str, Path(pattern=NO_NUL)]
 NameInQuery = Annotated[str | None, Query(pattern=NO_NUL)]
+Search = Annotated[str, Query(pattern=NO_NUL, max_length=200, description="Words, in any order and case.")]
 Since = Annotated[
     datetime | None, Query(description="A date or a time, included. UTC unless it has an offset.")
 ]

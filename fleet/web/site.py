@@ -26,6 +26,7 @@ from fleet.web.common import Caller, needs
 from fleet.web.metrics import Snapshot
 from fleet.web.ridership import downloads, uploads, visits
 from fleet.web.ridership.common import Ids
+from pipeline.http.refusals import refusal
 
 STATIC = Path(__file__).with_name("static")
 PROTOBUF = "application/x-protobuf"
@@ -39,11 +40,12 @@ def add_routes(
     proxy: Proxy | None = None,
     agency_ids: AgencyIds | None = None,
     ridership_problems: Callable[[], list[str]] = list,
+    warnings: Callable[[], list[str]] = list,
 ) -> None:
     """Takes a guarded app. `trouble` says why events are not being stored, if they are not."""
     app.version = "1"
     app.state.database = database
-    app.state.accounts = Accounts(database, proxy)
+    app.state.accounts = app.state.sessions = Accounts(database, proxy)
     app.state.intake = intake
     app.state.agency_ids = agency_ids or AgencyIds()
     app.state.ridership_problems = ridership_problems
@@ -77,7 +79,8 @@ def add_routes(
         with database.reading() as connection:
             alarm = casebook.newest_alarm(connection, now_s)
             alarms = {"alarm": alarm, "last_alarm_s": casebook.last_alarm_s(connection, now_s)}
-        return summarise().model_dump() | alarms | {"trouble": trouble(), "now_s": now_s, "user": caller}
+        depot_state = {"trouble": trouble(), "warnings": warnings(), "now_s": now_s, "user": caller}
+        return summarise().model_dump() | alarms | depot_state
 
     @app.get(
         "/gtfs-rt/vehicle-positions.pb", response_class=Response, responses={200: {"content": {PROTOBUF: {}}}}
@@ -107,4 +110,4 @@ def add_routes(
 
 
 def _refuse(status: int, detail: str) -> Callable[[Request, Exception], Response]:
-    return lambda _request, _error: JSONResponse({"detail": detail}, status)
+    return lambda request, _error: refusal(request, status, detail)

@@ -1,6 +1,7 @@
 """Who may connect to a site, and how a browser signs in and out."""
 
 import hmac
+import secrets
 from pathlib import Path
 from typing import Protocol
 
@@ -12,12 +13,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pipeline.http.address import Address
+from pipeline.http.refusals import refusal, wants_page
+from pipeline.http.sessions import SIGNED_IN_S, Sessions
 
 LOOK = Path(__file__).with_name("look")
 """The stylesheet, DOM helpers and sign-in page, served under /look."""
 MAX_BODY_BYTES = 1_000_000
 """A seat map is a few kilobytes. Paths that take files have their own limits, in `app.state.body_limits`."""
-SIGNED_IN_S = 30 * 24 * 3600
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; "
@@ -56,8 +58,6 @@ class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
         self._token = token
-        # Browsers send cookies to every port of a host, so the cookie is not the token itself.
-        self._pass = hmac.new((token or "").encode(), b"signed in", "sha256").hexdigest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -70,24 +70,24 @@ class Guard:
         request = Request(scope, receive)
         request.state.user, request.state.has_token = None, self._token is not None
         try:
-            answer = self._refusal_of(request) or await self._own_answer(request) or self._app
+            self._check(request)
+            answer = await self._own_answer(request) or self._app
         except HTTPException as refused:
-            answer = _refusal(refused.status_code, refused.detail)
+            answer = refusal(request, refused.status_code, refused.detail)
         await answer(scope, receive, send_with_headers)
 
-    def _refusal_of(self, request: Request) -> Response | None:
+    def _check(self, request: Request) -> None:
         host = Address.parse(request.headers.get("host", ""))
         # A site that points its own name at 127.0.0.1 passes the Origin check, but not this or a token.
         if host is None or (self._token is None and not host.is_loopback):
-            return _refusal(403, "Without a token, this server answers only to localhost and 127.0.0.1.")
+            raise HTTPException(403, "Without a token, this server answers only to localhost and 127.0.0.1.")
         if _is_from_another_site(request):
-            return _refusal(403, "Requests from other sites' pages are refused.")
+            raise HTTPException(403, "Requests from other sites' pages are refused.")
         if "transfer-encoding" in request.headers:
-            return _refusal(411, "The request needs a Content-Length.")
+            raise HTTPException(411, "The request needs a Content-Length.")
         most = getattr(request.app.state, "body_limits", {}).get(request.scope["path"], MAX_BODY_BYTES)
         if int(request.headers.get("content-length", 0)) > most:
-            return _refusal(413, f"The request is over {most:,} bytes.")
-        return None
+            raise HTTPException(413, f"The request is over {most:,} bytes.")
 
     async def _own_answer(self, request: Request) -> Response | None:
         method, path = request.method, request.scope["path"]
@@ -95,13 +95,23 @@ class Guard:
             return None
         accounts: Accounts | None = getattr(request.app.state, "accounts", None)
         cookie = request.cookies.get(_cookie_name(request), "")
+        sessions: Sessions = request.app.state.sessions
         if self._token is not None:
             scheme, _, offered = request.headers.get("authorization", "").partition(" ")
             key = offered.strip() if scheme.lower() == "bearer" else ""
             if (method, path) == ("POST", "/sign-in"):
-                secret = self._pass if _same(key, self._token) else await _check_password(request, accounts)
-                return _signed_in(request, secret) if secret else await _ask_to_sign_in(request, None)
-            if not (_same(key, self._token) or _same(cookie, self._pass)):
+                if _same(key, self._token):
+                    # Browsers send cookies to every port of a host, so the cookie is not the token itself.
+                    secret = secrets.token_urlsafe()
+                    await run_in_threadpool(sessions.open, self._digest(secret))
+                elif not (secret := await _check_password(request, accounts)):
+                    return await _ask_to_sign_in(request, None)
+                await run_in_threadpool(self._sign_out, cookie, sessions, accounts)
+                return _signed_in(request, secret)
+            has_token = _same(key, self._token)
+            if not (
+                has_token or (cookie and await run_in_threadpool(sessions.is_open, self._digest(cookie)))
+            ):
                 request.state.user = accounts and await run_in_threadpool(
                     accounts.identify, request, key, cookie
                 )
@@ -113,12 +123,21 @@ class Guard:
                 {"signed_in": self._token is not None and bool(cookie or not request.state.user)}
             )
         if (method, path) == ("POST", "/sign-out"):
-            if accounts and request.state.user:
-                await run_in_threadpool(accounts.sign_out, cookie)
+            await run_in_threadpool(self._sign_out, cookie, sessions, accounts)
             signed_out = Response(status_code=204)
             signed_out.delete_cookie(_cookie_name(request), httponly=True)
             return signed_out
         return None
+
+    def _sign_out(self, cookie: str, sessions: Sessions, accounts: Accounts | None) -> None:
+        if cookie:
+            sessions.close(self._digest(cookie))
+            if accounts:
+                accounts.sign_out(cookie)
+
+    def _digest(self, cookie: str) -> str:
+        """It depends on the token, so changing the token ends every session."""
+        return hmac.new((self._token or "").encode(), cookie.encode(), "sha256").hexdigest()
 
 
 def _cookie_name(request: Request) -> str:
@@ -126,14 +145,15 @@ def _cookie_name(request: Request) -> str:
     return f"cabinsight-{(host and host.port) or 0}"
 
 
-async def _check_password(request: Request, accounts: Accounts | None) -> str | None:
+async def _check_password(request: Request, accounts: Accounts | None) -> str:
+    """The secret for a cookie, which is empty unless the password is right."""
     if accounts is None:
-        return None
+        return ""
     try:
         credentials = _Credentials.model_validate_json(await request.body())
     except ValueError:
-        return None
-    return await run_in_threadpool(accounts.sign_in, credentials.name, credentials.password)
+        return ""
+    return await run_in_threadpool(accounts.sign_in, credentials.name, credentials.password) or ""
 
 
 def _signed_in(request: Request, secret: str) -> Response:
@@ -155,15 +175,11 @@ def _same(offered: str, secret: str) -> bool:
 
 
 async def _ask_to_sign_in(request: Request, accounts: Accounts | None) -> Response:
-    if "text/html" in request.headers.get("accept", ""):
+    if wants_page(request):
         by_name = accounts is not None and await run_in_threadpool(accounts.has_passwords)
         page = LOOK / ("sign-in-by-name.html" if by_name else "sign-in.html")
         response: Response = HTMLResponse(page.read_bytes(), 401)
     else:
-        response = _refusal(401, "Send the token in the header `Authorization: Bearer TOKEN`.")
+        response = refusal(request, 401, "Send the token in the header `Authorization: Bearer TOKEN`.")
     response.headers["WWW-Authenticate"] = "Bearer"
     return response
-
-
-def _refusal(status: int, reason: str) -> Response:
-    return JSONResponse({"detail": reason}, status)

@@ -6,6 +6,7 @@ The depot installs few libraries, so this package imports nothing of the vehicle
 import errno
 import socket
 import threading
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
@@ -14,6 +15,8 @@ from fastapi.staticfiles import StaticFiles
 from pipeline.errors import InputError
 from pipeline.http.address import Address, checked_address
 from pipeline.http.guard import LOOK, Guard
+from pipeline.http.refusals import explain_errors
+from pipeline.http.sessions import SessionFile
 
 STOP_WAIT_S = 1
 """How long open requests get at shutdown: a stalled viewer must not hold up the service."""
@@ -22,13 +25,23 @@ STOP_WAIT_S = 1
 class Site:
     """A guarded web application, served from a thread of its own. Add routes to `app`, then `start`."""
 
-    def __init__(self, listen: str, token: str | None, *, token_setting: str, title: str) -> None:
+    def __init__(
+        self,
+        listen: str,
+        token: str | None,
+        *,
+        token_setting: str,
+        title: str,
+        sessions_file: Path | None = None,
+    ) -> None:
         self.address = checked_address(listen, token, token_setting)
         self.stopping = threading.Event()
         """Endless responses end when this is set."""
         # FastAPI's own documentation pages load their scripts from a CDN.
         self.app = FastAPI(title=title, docs_url=None, redoc_url=None)
         self.app.mount("/look", StaticFiles(directory=LOOK))
+        self.app.state.sessions = SessionFile(sessions_file)
+        explain_errors(self.app)
         self.app.add_middleware(Guard, token=token)
         self._server = uvicorn.Server(
             uvicorn.Config(

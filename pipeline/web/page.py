@@ -62,7 +62,11 @@ class Page:
     ) -> None:
         web = config.web or WebSettings()
         self._site = Site(
-            web.listen, web.plain_token, token_setting=TOKEN_SETTING, title="cabinsight vehicle"
+            web.listen,
+            web.plain_token,
+            token_setting=TOKEN_SETTING,
+            title="cabinsight vehicle",
+            sessions_file=config.state_dir / "sessions.json",
         )
         self._facts = {"vehicle": config.vehicle, "can_ask": config.captioner.ask}
         self._editor = Editor(saved or SavedZones(config), rezone)

@@ -63,21 +63,14 @@ def test_an_acknowledged_incident_whose_end_never_comes_leaves_after_an_hour(dep
 
 
 def test_lateness_is_told_even_by_a_wrong_clock(depot):
-    bus = Computer(now_s=5000.0)
-    backlog, newest = bus.incident(ago_s=600, clock_synced=False), bus.occupancy(clock_synced=False)
-    depot.receive(newest, backlog)
+    bus, run_id = Computer(now_s=5000.0), incident_id(77)
+
+    def unset(ago_s):
+        return {"ago_s": ago_s, "clock_synced": False, "run": {"id": run_id, "elapsed_s": 4000 - ago_s}}
+
+    depot.receive(bus.status("online", **unset(0)), bus.incident(**unset(600)))
     [incident] = depot.get("/api/incidents")
     assert (incident["late"], incident["time"]) == (True, "2027-01-15T07:50:00.000Z")
-
-
-def test_an_incident_sent_first_after_an_outage_is_late_by_a_wrong_clock_too(depot):
-    bus = Computer(now_s=5000.0)
-    depot.receive(bus.occupancy(clock_synced=False))
-    depot.now_s += 600
-    depot.receive(
-        bus.incident(1, ago_s=-100, clock_synced=False), bus.incident(2, ago_s=-600, clock_synced=False)
-    )
-    assert [incident["late"] for incident in depot.get("/api/incidents")] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -197,10 +190,10 @@ def test_the_service_tells_of_a_fall_and_of_silence_only_once_it_has_listened(
 BLIND = {"quality": "none", "reasons": ["blocked:cabin"], "status": "NO_DATA_AVAILABLE"}
 
 
-def report(depot, bus, seconds, count):
+def report(depot, bus, seconds, count, behind_s=0):
     """Send `health` every ten seconds, and with it whatever `count` makes."""
     for _ in range(seconds // 10):
-        bus.now_s = depot.now_s
+        bus.now_s = depot.now_s - behind_s
         depot.receive(*count(), bus.unnumbered("health"))
         depot.wait(10)
 
@@ -298,3 +291,92 @@ def test_google_chat_gets_text_alone_in_which_a_vehicle_can_mention_nobody(depot
     assert (
         call["text"].partition("<")[2] == f"https://depot.example/incidents/{incident_id(1)}|Open the case>"
     )
+
+
+@pytest.mark.parametrize("behind_s", [25, 600])
+def test_a_slow_clock_neither_hides_nor_hastens_blindness(depot, bus, behind_s):
+    def blind():
+        return [bus.occupancy(None, None, **BLIND)]
+
+    report(depot, bus, 50, blind, behind_s)
+    assert open_kinds(depot) == []
+    report(depot, bus, 10, blind, behind_s)
+    assert open_kinds(depot) == ["blind"]
+    assert any("clock may be behind" in text for text in depot.vehicle()["problems"]) == (behind_s > 30)
+
+
+@on_both_databases
+def test_blindness_outlasts_a_silence_and_is_one_alert_until_the_vehicle_sees(depot, bus):
+    def blind():
+        return [bus.occupancy(None, None, **BLIND)]
+
+    report(depot, bus, 70, blind)
+    depot.wait(300)
+    for seconds in (10, 90):
+        report(depot, bus, seconds, blind)
+        assert open_kinds(depot) == ["blind"]
+    report(depot, bus, 10, lambda: [bus.occupancy()])
+    assert (open_kinds(depot), len(depot.get("/api/incidents", kind="blind"))) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("reasons", "rear_total", "is_blind"),
+    [
+        (["dark:front", "dark:rear"], 2, True),
+        (["dark:front", "offline:rear"], None, True),
+        (["glare:front", "blank:rear"], 2, True),
+        (["dark:front"], 2, False),
+        (["dark:door", "crowded"], 2, False),
+    ],
+)
+def test_a_count_that_is_only_held_is_blindness(depot, bus, reasons, rear_total, is_blind):
+    cameras = {"front": {"total": 2}, "rear": {"total": rear_total}}
+    report(depot, bus, 70, lambda: [bus.occupancy(quality="degraded", reasons=reasons, cameras=cameras)])
+    assert open_kinds(depot) == ["blind"] * is_blind
+
+
+@on_both_databases
+@pytest.mark.parametrize("told", ["90", "Fri, 15 Jan 2027 08:02:31 GMT"])
+def test_retry_after_pauses_every_call_and_then_the_fall_goes_first(depot, bus, receiver, told):
+    depot.receive(*(Computer(f"quiet-{number}", NOW_S).occupancy() for number in range(3)))
+    depot.wait(61)
+    receiver.statuses, receiver.retry_after = [429], told
+    depot.call_all(receiver.url)
+    depot.now_s += 89
+    depot.receive(bus.incident(ago_s=-150))
+    depot.call_all(receiver.url)
+    assert (len(receiver.calls), depot.get("/page/summary")["failing_calls"]) == (1, 4)
+    depot.now_s += 1
+    depot.call_all(receiver.url)
+    assert [call["kind"] for call in receiver.calls[1:]] == ["fall", "silent", "silent", "silent"]
+    assert depot.get("/page/summary")["failing_calls"] == 0
+
+
+def test_after_a_pause_calls_go_one_at_a_time_until_the_queue_is_empty(depot):
+    def falls(*numbers):
+        depot.receive(*(Computer(f"bus-{number}", NOW_S).incident(number) for number in numbers))
+
+    falls(1, 2, 3)
+    with depot.database.writing() as connection:
+        refused, in_flight = calls.claim(connection, NOW_S), calls.claim(connection, NOW_S)
+        calls.settle(connection, refused, False, NOW_S, retry_after_s=5)
+        calls.settle(connection, in_flight, True, NOW_S)
+        assert calls.claim(connection, NOW_S + 4) is None
+        for _ in range(2):
+            alone = calls.claim(connection, NOW_S + 5)
+            assert calls.claim(connection, NOW_S + 5) is None
+            calls.settle(connection, alone, True, NOW_S + 5)
+        assert calls.claim(connection, NOW_S + 5) is None
+    falls(4, 5)
+    with depot.database.writing() as connection:
+        assert all(calls.claim(connection, NOW_S + 6) for _ in range(2))
+
+
+@pytest.mark.parametrize("told", [None, "soon", "-5", "0"])
+def test_a_429_without_a_usable_time_still_pauses_every_call(depot, receiver, told):
+    depot.receive(*(Computer(f"bus-{number}", NOW_S).incident(number) for number in (1, 2)))
+    receiver.statuses, receiver.retry_after = [429], told
+    for calls_made in (1, 3):
+        depot.call_all(receiver.url)
+        assert len(receiver.calls) == calls_made
+        depot.now_s += 1

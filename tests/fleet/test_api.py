@@ -263,3 +263,21 @@ def test_a_doubtful_door_cycle_is_never_a_plain_zero(depot, bus):
 def test_a_files_name_says_its_bus_and_day(depot, parameters, name):
     disposition = depot.api.get("/api/doors.csv", params=parameters).headers["Content-Disposition"]
     assert disposition == f"attachment; filename{name}"
+
+
+@on_both_databases
+def test_captions_are_listed_newest_first_and_searched_by_their_words(depot, bus):
+    routine = {"incident_id": None, "trigger": "interval"}
+    depot.receive(
+        bus.caption(text="A pram\0 blocks the aisle.", ago_s=60, **routine),
+        bus.caption(text=None, error="The model failed.", **routine),
+        bus.caption(text="Someone lies in the Aisle."),
+        Computer("bus-2", NOW_S).caption(text="A dog is in the aisle.", ago_s=30, **routine),
+    )
+
+    def found(**search):
+        return [caption["text"].split()[1].strip("\0") for caption in depot.get("/api/captions", **search)]
+
+    assert found() == found(search="AISLE") == ["lies", "dog", "pram"]
+    assert (found(vehicle="bus-1"), found(search="aisle pram")) == (["lies", "pram"], ["pram"])
+    assert found(search="camera") == []

@@ -171,6 +171,8 @@ def test_a_hold_keeps_the_whole_case_until_it_is_released(depot, bus):
     case = handled_case(depot, bus)
     depot.receive(bus.door(), bus.incident(9, ago_s=900), bus.occupancy(ago_s=900))
     depot.now_s += 400 * DAY_S
+    for out_of_reach in (case, *case["incidents"]):
+        out_of_reach["state"] = "unknown"
     list(retention.expire(depot.database, depot.now_s, 30 * DAY_S))
     assert depot.get(f"/api/cases/{depot.case()['case_id']}") == case
     assert depot.api.get(f"/api/media/{case['media'][0]['media_id']}").content == b"JPEG"
@@ -194,3 +196,114 @@ def test_the_export_has_a_report_the_events_the_media_and_their_hashes(depot, bu
         assert text in report
     assert (report.count("Ambulance sent."), MARKUP in report) == (1, False)
     assert hashlib.sha256(response.content).hexdigest() in depot.get("/api/audit")[0]["detail"]
+
+
+HERE, THERE = [0.1, 0.5, 0.4, 0.9], [0.38, 0.5, 0.7, 0.9]
+
+
+@pytest.mark.parametrize(
+    ("downs", "got_up", "alerts"),
+    [
+        ([{"box": [0.12, 0.6, 0.45, 0.9]}], False, 0),
+        ([{"box": THERE}], False, 1),
+        ([{"box": HERE, "camera": "rear"}], False, 1),
+        ([{"box": None}], False, 1),
+        ([{"box": HERE}, {"box": HERE}], False, 1),
+        ([{"box": THERE}, {"box": HERE}], False, 1),
+        ([{"box": HERE}], True, 1),
+    ],
+)
+def test_an_acknowledgement_covers_only_the_person_who_fell(depot, bus, receiver, downs, got_up, alerts):
+    depot.receive(bus.incident(1, ago_s=20, box=HERE), *[bus.incident(1, "end", ago_s=9)] * got_up)
+    depot.post(depot.case(), "acknowledge")
+    for number, fields in enumerate(downs, 2):
+        depot.receive(bus.incident(number, kind="person_down", **fields))
+    depot.call_all(receiver.url)
+    assert waiting(depot) == [call["kind"] for call in receiver.calls[1:]] == ["person_down"] * alerts
+
+
+def test_acknowledging_one_fall_leaves_the_other_person_waiting(depot, bus):
+    depot.receive(bus.incident(1, ago_s=4, box=HERE), bus.incident(2, ago_s=4, box=THERE))
+    depot.receive(
+        bus.incident(3, kind="person_down", box=HERE), bus.incident(4, kind="person_down", box=THERE)
+    )
+    case = depot.post(depot.case(), "acknowledge", incident_ids=[incident_id(1)])
+    assert [bool(incident["acknowledged"]) for incident in case["incidents"]] == [True, False, True, False]
+
+
+@on_both_databases
+@pytest.mark.parametrize("seen", [{"incident_ids": [incident_id(1)]}, {}], ids=["named", "not named"])
+def test_an_outcome_does_not_cover_a_fall_that_has_just_joined(depot, bus, seen):
+    depot.receive(bus.incident(1))
+    on_screen = depot.case()
+    depot.now_s += 2
+    depot.receive(bus.incident(2, ago_s=-2))
+    assert len(depot.change(on_screen, outcome="false_alarm", **seen)["incidents"]) == 1
+    left = depot.case(open=True)
+    assert (waiting(depot), left["outcome"], left["incidents"][0]["incident_id"]) == (
+        ["fall"],
+        None,
+        incident_id(2),
+    )
+    depot.receive(bus.incident(2, "end", ago_s=-9))
+    assert depot.case(open=True)["case_id"] == left["case_id"]
+
+
+def test_a_program_that_gives_an_outcome_later_closes_the_whole_case(depot, bus):
+    for number in (1, 2):
+        depot.receive(bus.incident(number))
+        depot.now_s += 61
+    depot.change(depot.case(), outcome="assisted")
+    assert (waiting(depot), len(depot.case()["incidents"])) == ([], 2)
+
+
+@on_both_databases
+@pytest.mark.parametrize(
+    ("name", "theirs", "mine"), [("owner", "Night shift", "Day shift"), ("outcome", "no_action", "repair")]
+)
+def test_a_change_made_meanwhile_is_not_overwritten(depot, bus, name, theirs, mine):
+    depot.receive(bus.incident())
+    for _double_click in range(2):
+        case = depot.change(depot.case(), **{name: theirs}, expected={name: None})
+    refused = depot.api.patch(
+        f"/api/cases/{case['case_id']}", json={name: mine, "held": True, "expected": {name: None}}
+    )
+    assert (refused.status_code, depot.case()[name], depot.case()["held"]) == (409, theirs, False)
+    assert f"set the {name} to {theirs.replace('_', ' ')}." in refused.json()["detail"]
+    assert depot.change(case, **{name: mine}, expected={name: theirs})[name] == mine
+
+
+@on_both_databases
+def test_someone_who_is_or_may_be_still_down_ranks_above_what_is_over(depot):
+    down, lost, over = (Computer(name, NOW_S) for name in ("down", "lost", "over"))
+    depot.receive(down.incident(1, ago_s=30), lost.incident(2, ago_s=20))
+    for case in depot.get("/api/cases"):
+        depot.post(case, "acknowledge")
+    depot.receive(
+        lost.incident(2, "end", end_reason="interrupted"), over.incident(3, "end", end_reason="cleared")
+    )
+
+    def board():
+        return [(case["vehicle"], case["state"]) for case in depot.get("/api/cases", open=True)]
+
+    assert board() == [("down", "going_on"), ("lost", "unknown"), ("over", "over")]
+    depot.change(depot.case(vehicle="lost"), outcome="assisted")
+    depot.receive(down.status("offline"))
+    assert board() == [("down", "unknown"), ("over", "over")]
+
+
+@on_both_databases
+def test_the_tally_counts_the_cases_that_the_same_search_lists(depot, bus):
+    depot.receive(*one_braking(bus), Computer("Øst-21", NOW_S).incident(6, **BRAKING))
+    depot.change(depot.case(kind="fall"), outcome="false_alarm", held=True)
+    searches = [({"kind": "harsh_braking"}, 2), ({"kind": "person_down"}, 1), ({"outcome": "none"}, 1)]
+    searches += [({"held": True}, 1), ({"search": "21 CITY"}, 1), ({"search": "%"}, 0)]
+    searches += [({"search": "øst"}, 1)] * (not depot.database.shared)  # The test's server has no locale.
+    for search, cases in searches:
+        counted = sum(row["cases"] for row in depot.get("/api/outcomes", **search))
+        assert (counted, len(depot.get("/api/cases", **search))) == (cases, cases), search
+
+
+def test_a_faulty_speed_does_not_stop_a_case_from_being_handled(depot, bus):
+    depot.receive(bus.incident(signals={"speed_mps": 10**400}))
+    assert depot.post(depot.case(), "acknowledge")["speeds"] == []

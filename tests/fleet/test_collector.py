@@ -4,6 +4,7 @@ import signal
 import subprocess
 import threading
 from contextlib import closing
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from uuid import uuid4
 
 import psycopg
@@ -216,3 +217,27 @@ def test_a_lock_that_only_stops_the_depots_own_alerts_is_an_outage(postgresql, b
         wait_for(lambda: api.get("/healthz").status_code == 503)
         locker.rollback()
         wait_for(lambda: is_healthy(api))
+
+
+class ShortSessions(StreamRequestHandler):
+    """As much of a broker as grants a session for two hours. Mosquitto never states a shorter expiry."""
+
+    def handle(self):
+        while header := self.rfile.read(2):
+            packet_type, body = header[0] >> 4, self.rfile.read(header[1])
+            if packet_type == 1:  # CONNECT gets a CONNACK with property 0x11.
+                self.wfile.write(b"\x20\x08\0\0\x05\x11" + (7200).to_bytes(4))
+            elif packet_type == 8:  # SUBSCRIBE gets a SUBACK.
+                self.wfile.write(b"\x90\x04" + body[:2] + b"\0\x01")
+
+
+def test_a_session_that_expires_within_a_week_is_reported(api, tmp_path, caplog):
+    assert api.get("/page/summary").json()["warnings"] == []
+    with ThreadingTCPServer(("127.0.0.1", 0), ShortSessions) as short:
+        short.url, short.daemon_threads = f"mqtt://127.0.0.1:{short.server_address[1]}", True
+        threading.Thread(target=short.serve_forever, args=[0.01], daemon=True).start()
+        with service(str(tmp_path / "other.db"), short) as other:
+            [warning] = other.get("/page/summary").json()["warnings"]
+        short.shutdown()
+    assert "only 2 hours" in warning
+    assert caplog.text.count(warning) == 1

@@ -2,7 +2,6 @@
 
 from uuid import uuid4
 
-import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -82,11 +81,10 @@ def test_a_run_that_nothing_dates_is_marked_and_stays_off_the_chart(depot, bus):
     assert depot.get("/api/vehicles/city/bus-1/load", until="2027-01-16") == []
 
 
-@pytest.mark.parametrize("synced_now", [True, False])
-def test_an_older_vehicles_backlog_keeps_a_possible_time_and_is_marked(depot, bus, synced_now):
+def test_an_event_with_no_run_and_an_untrusted_clock_is_dated_by_its_arrival(depot, bus):
     backlog = [make(ago_s=DAY_S, clock_synced=False) for make in (bus.door, bus.incident)]
-    depot.receive(bus.status("online", clock_synced=synced_now), *reversed(backlog))
-    assert dates(depot, "/api/doors") == dates(depot, "/api/incidents") == [(YESTERDAY, True)]
+    depot.receive(bus.status("online"), *backlog)
+    assert dates(depot, "/api/doors") == dates(depot, "/api/incidents") == [(rfc3339(moment(NOW_S)), True)]
 
 
 def test_falls_that_only_arrive_together_are_not_one_case(depot, bus):

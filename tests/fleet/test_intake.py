@@ -75,10 +75,11 @@ def test_only_the_latest_bad_messages_are_kept(depot, monkeypatch):
     assert [item["excerpt"] for item in depot.get("/api/set-aside")] == ["bad 3", "bad 2"]
 
 
-def test_a_message_that_breaks_storing_is_set_aside_alone(depot, bus, monkeypatch):
+@pytest.mark.parametrize("fault", [OverflowError, TypeError, RecursionError])
+def test_a_message_that_breaks_storing_is_set_aside_alone(depot, bus, monkeypatch, fault):
     def choking(connection, batch, webhook):
         if any("poison" in getattr(item, "fields", {}) for item in batch):
-            raise OverflowError("too large")
+            raise fault("too large")
         return ingest.ingest(connection, batch, webhook)
 
     monkeypatch.setattr(intake, "ingest", choking)
@@ -136,7 +137,19 @@ def test_no_value_in_any_field_breaks_the_api(depot, bus, data):
         topic, _ = message(event)
         event[
             data.draw(
-                st.sampled_from([*event, "source", "capacity", "run", "camera", "opened", "recent_speeds"])
+                st.sampled_from(
+                    [
+                        *event,
+                        "source",
+                        "capacity",
+                        "run",
+                        "camera",
+                        "opened",
+                        "recent_speeds",
+                        "box",
+                        "ranges",
+                    ]
+                )
             )
         ] = data.draw(ANYTHING)
         depot.intake.store([(topic, json.dumps(event).encode(), False)], NOW_S)
@@ -146,6 +159,7 @@ def test_no_value_in_any_field_breaks_the_api(depot, bus, data):
         "api/cases",
         *(f"api/cases/{case['case_id']}/export" for case in depot.get("/api/cases", limit=1)),
         "api/doors.csv",
+        "api/captions",
         "api/set-aside",
         "gtfs-rt/vehicle-positions.pb",
     ):
@@ -157,3 +171,39 @@ def test_simulated_buses_send_what_the_vehicles_own_models_accept():
     sent = [*simulation.past(), *(item for second in range(200) for item in simulation.show(NOW_S + second))]
     types = {EVENT.validate_json(payload).type for _, payload in sent}
     assert types == {"occupancy", "door", "incident", "caption", "health"}
+
+
+def nested(depth):
+    return json.loads("[" * depth + "]" * depth)
+
+
+@pytest.mark.parametrize("depth", [messages.MAX_DEPTH, 199, 200, 400])
+def test_a_deeply_nested_message_is_set_aside_and_stops_nothing(depot, bus, depth):
+    depot.receive(bus.unnumbered("health", extra=nested(depth)), bus.occupancy(extra=nested(30)))
+    depot.receive(bus.incident())
+    depot.wait(61)
+    assert [item["reason"] for item in depot.get("/api/set-aside")] == ["malformed"]
+    assert [item["kind"] for item in depot.get("/api/incidents", open=True)] == ["fall", "silent"]
+
+
+@on_both_databases
+def test_an_unreadable_state_stops_neither_its_vehicle_nor_another(depot, bus):
+    depot.receive(bus.occupancy(), Computer("bus-2", NOW_S).occupancy())
+    with depot.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE vehicles SET state = '{\"streams' WHERE vehicle = 'bus-1'")
+    for seconds in (61, 1):
+        depot.wait(seconds)
+    assert len(depot.get("/api/vehicles")) == len(depot.get("/api/incidents", kind="silent")) == 2
+    assert depot.get("/api/versions") == []
+    depot.receive(bus.incident(), bus.occupancy(9))
+    assert (depot.case(kind="fall")["vehicle"], depot.vehicle()["occupancy"]["sitting"]) == ("bus-1", 9)
+
+
+def test_departure_is_ignored_unread():
+    assert messages.read("cabinsight/v1/city/bus-1/departure", b"{not even read", NOW_S) is None
+
+
+@pytest.mark.parametrize(("ranges", "total"), [({"total": [0, 2]}, 0), (None, None), ("wide", None)])
+def test_a_doubtful_zero_is_a_count_only_with_ranges(depot, bus, ranges, total):
+    depot.receive(bus.occupancy(0, 0, quality="degraded", reasons=["faint:cabin"], ranges=ranges, ago_s=1))
+    assert [load["total"] for load in depot.get("/api/vehicles/city/bus-1/load")] == [total]

@@ -43,6 +43,7 @@ LEAST_ROLE = {
         "GET /page/summary",
         "GET /incidents/{incident_id}",
         "GET /api/set-aside",
+        "GET /api/captions",
         "GET /api/cases",
         "GET /api/cases/{case_id}",
         "GET /api/outcomes",
@@ -238,3 +239,40 @@ def test_without_a_token_all_is_allowed_but_users_that_would_guard_nothing(addre
         assert api.get("/api/audit").status_code == 200
         refusal = api.put("/api/users/anna", json={"role": "viewer"})
         assert (refusal.status_code, "FLEET_TOKEN" in refusal.text) == (409, True)
+
+
+def test_resetting_a_password_keeps_the_role(depot):
+    add_user(depot, "night", "administrator", password=PASSWORD)
+    depot.api.put("/api/users/night", json={"password": PASSWORD.upper()}).raise_for_status()
+    assert (depot.get("/api/users")[0]["role"], sign_in(depot.client(), "night", PASSWORD.upper())) == (
+        "administrator",
+        204,
+    )
+    assert depot.api.put("/api/users/newcomer", json={"password": PASSWORD}).status_code == 422
+
+
+@on_both_databases
+def test_a_token_sign_in_is_audited_and_its_cookie_ends_with_signing_out(depot):
+    leaving, staying = depot.client(), depot.client()
+    for browser in (leaving, staying):
+        browser.post("/sign-in", headers={"Authorization": f"Bearer {running.TOKEN}"}).raise_for_status()
+    copy = depot.client(Cookie="; ".join(map("=".join, leaving.cookies.items())))
+    assert copy.get("/api/users").status_code == 200
+    leaving.post("/sign-out").raise_for_status()
+    assert [browser.get("/api/users").status_code for browser in (copy, staying)] == [401, 200]
+    assert [entry["action"] for entry in depot.get("/api/audit", actor="(token)")] == [
+        "sign_out",
+        "sign_in",
+        "sign_in",
+    ]
+    depot.now_s += accounts.SIGNED_IN_S
+    assert staying.get("/api/users").status_code == 401
+
+
+def test_a_refusal_is_a_sentence_and_repeats_no_password(depot):
+    refused = depot.api.put("/api/users/night", json={"role": "viewer", "password": "hunter2"})
+    assert refused.json()["detail"][0]["msg"] == "The password should have at least 12 characters."
+    assert "hunter2" not in refused.text
+    for link, words in ((incident_id(5), "It may have expired."), ("0000", "may have been cut short.")):
+        page = depot.api.get(f"/incidents/{link}", headers={"Accept": "text/html"})
+        assert (page.headers["Content-Type"].startswith("text/html"), words in page.text) == (True, True)

@@ -44,23 +44,43 @@ def test_a_store_of_the_first_format_opens_and_carries_on(first_format, depot):
     assert (depot.vehicle()["missing_events"], len(depot.get("/api/doors"))) == (0, 2)
 
 
-FIRST_RELEASE = json.loads(Path(__file__).with_name("format_1.json").read_text())
+def written(name):
+    return json.loads(Path(__file__).with_name(f"{name}.json").read_text())
+
+
+FIRST_RELEASE = written("format_1")
 
 
 @pytest.fixture
 def first_releases_rows(address, monkeypatch):
+    fill(address, monkeypatch, "1", FIRST_RELEASE["rows"])
+
+
+@pytest.fixture(params=["81afe60", "20b578c"])
+def third_format(request, address, monkeypatch):
+    """Every row that this commit stored, and what it answered before a too deeply nested `health` came."""
+    stored = written(f"format_3_{request.param}")
+    fill(address, monkeypatch, "3", stored["rows"])
+    return stored
+
+
+def fill(address, monkeypatch, revision, rows_by_table):
     with monkeypatch.context() as patched:
         upgrade = command.upgrade
-        patched.setattr(command, "upgrade", lambda config, _: upgrade(config, "1"))
+        patched.setattr(command, "upgrade", lambda config, _: upgrade(config, revision))
         with closing(Database(address)) as database, database.writing() as connection:
             connection.exec_driver_sql("DELETE FROM depot")
-            for name, rows in FIRST_RELEASE["rows"].items():
+            for name, rows in rows_by_table.items():
+                known = tables.metadata.tables[name].c
                 for row in rows:
-                    columns = [column(key, tables.metadata.tables[name].c[key].type) for key in row]
+                    columns = [column(key, known[key].type if key in known else None) for key in row]
                     ids = {
                         c.name: row[c.name] and UUID(row[c.name]) for c in columns if isinstance(c.type, Uuid)
                     }
                     connection.execute(table(name, *columns).insert().values(row | ids))
+            if database.shared and "audit" in rows_by_table:
+                for name in ("audit", "vehicles"):
+                    connection.exec_driver_sql(f"SELECT setval('{name}_id_seq', 100)")
 
 
 def holds(new, old):
@@ -90,6 +110,33 @@ def test_all_that_the_first_release_stored_is_migrated(first_releases_rows, depo
     stream_id = depot.vehicle("bus-10")["streams"][0]["stream_id"]
     depot.receive(Computer("bus-10", depot.now_s).occupancy(stream_id=stream_id, seq=9))
     assert depot.case(open=True, kind="person_down")["vehicle"] == "bus-10"
+
+
+@on_both_databases
+def test_all_that_the_third_format_stored_is_migrated(third_format, depot):
+    for path, answer in third_format["answers"].items():
+        assert holds(depot.api.get(path).json(), answer), path
+    assert [caption["trigger"] for caption in depot.get("/api/captions", search="PRAM")] == ["interval"]
+    assert depot.case(vehicle="unset")["state"] == "unknown"
+    [fall] = depot.get("/api/incidents", kind="fall", vehicle="bus-1")
+    case = depot.post(fall, "acknowledge", incident_ids=[fall["incident_id"]])
+    assert all(incident["acknowledged"] for incident in case["incidents"])
+    depot.receive(third_format["repeat"])
+    assert depot.intake.outcomes["repeat"] == 1
+
+    assert depot.vehicle("deep")["occupancy"]["sitting"] == 5
+    depot.receive(Computer("deep", NOW_S).incident(9))
+    assert depot.case(vehicle="deep")["kind"] == "fall"
+
+
+@pytest.mark.parametrize("mode", [None, 0o644])
+def test_the_database_is_private(tmp_path, mode):
+    path = tmp_path / "fleet.db"
+    if mode:
+        path.touch()
+        path.chmod(mode)
+    with closing(Database(str(path))):
+        assert [Path(f"{path}{end}").stat().st_mode & 0o777 for end in ("", "-wal", "-shm")] == [0o600] * 3
 
 
 @pytest.mark.parametrize("address", ["postgresql"], indirect=True)

@@ -1,14 +1,17 @@
 """What the depot makes of a vehicle's events, in whatever order they come."""
 
-from uuid import UUID
+import random
+from uuid import UUID, uuid4
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sqlalchemy import func, select
 
 from fleet import sequence
 from fleet.sequence import Sequence
 from fleet.store.retention import forget_fleet
+from fleet.store.tables import loads
 from fleet.vehicles import MAX_STREAMS
 from tests.support.depot import NOW_S, Computer, on_both_databases
 
@@ -30,6 +33,62 @@ def test_endless_gaps_take_bounded_room_and_are_still_counted(monkeypatch):
     for seq in range(1, 100, 2):
         received.add(seq)
     assert (len(received.runs), received.missing) == (5, 49)
+    assert all(received.add(seq) for seq in range(2, 100, 2))
+    assert (received.missing, received.add(2)) == (0, False)
+
+
+def stored_counts(depot):
+    with depot.database.reading() as connection:
+        return connection.scalar(select(func.count()).select_from(loads))
+
+
+def history_with_restores(chance):
+    """A few runs of the daemon, each of which may start from an earlier copy of the outbox."""
+    bus, sent = Computer(now_s=NOW_S - 3000), []
+    for _ in range(chance.randint(1, 4)):
+        bus.seq = chance.choice([bus.seq, chance.randint(0, bus.seq)])
+        run_id = str(uuid4())
+        for step in range(chance.randint(1, 25)):
+            bus.now_s += 10
+            make = chance.choice([bus.occupancy, bus.door])
+            sent.append(make(len(sent), run={"id": run_id, "elapsed_s": 10 * step}))
+    return sent
+
+
+@on_both_databases
+def test_any_order_repeats_gaps_and_restores_store_every_distinct_event_once(depot, monkeypatch):
+    monkeypatch.setattr(sequence, "MAX_RUNS", 3)
+    for seed in range(15):
+        chance, before = random.Random(seed), depot.intake.outcomes["stored"]
+        with depot.database.writing() as connection:
+            forget_fleet(connection, "city")
+        distinct = [event for event in history_with_restores(chance) if chance.random() > 0.1]
+        arriving = distinct + chance.choices(distinct, k=len(distinct) // 2)
+        chance.shuffle(arriving)
+        while arriving:
+            depot.receive(*(arriving.pop() for _ in range(min(len(arriving), chance.randint(1, 30)))))
+        counts, doors = ([event for event in distinct if event["type"] == t] for t in ("occupancy", "door"))
+        assert depot.intake.outcomes["stored"] - before == len(distinct), seed
+        assert [door["id"] for door in depot.get("/api/doors")] == [door["id"] for door in doors], seed
+        assert (stored_counts(depot), depot.vehicle()["occupancy"]) == (len(counts), (counts or [None])[-1])
+
+
+def test_a_backlog_whose_doors_come_first_loses_no_count_and_leaves_no_gap(depot, bus, monkeypatch):
+    monkeypatch.setattr(sequence, "MAX_RUNS", 10)
+    sent = [make(ago_s=600 - step) for step in range(100) for make in (bus.occupancy, bus.door)]
+    depot.receive(sent[-2], *sent[1::2])
+    depot.receive(*sent[:-2:2])
+    assert (stored_counts(depot), depot.vehicle()["missing_events"]) == (100, 0)
+
+
+@pytest.mark.parametrize("clock", [{}, {"clock_synced": False}])
+def test_counts_under_reused_numbers_are_stored_and_shown(depot, bus, clock):
+    depot.receive(*[bus.occupancy(1, **clock) for _ in range(5)])
+    bus.seq = 1
+    for sitting in (7, 8):
+        depot.receive(bus.occupancy(sitting, **clock))
+        assert depot.vehicle()["occupancy"]["sitting"] == sitting
+    assert stored_counts(depot) == 7
 
 
 @st.composite

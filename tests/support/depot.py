@@ -77,6 +77,8 @@ class Receiver(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls.append(body | {"key": self.headers["Idempotency-Key"]})
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
+        if retry_after := getattr(self.server, "retry_after", None):
+            self.send_header("Retry-After", retry_after)
         self.end_headers()
 
     def log_message(self, *_):

@@ -4,6 +4,7 @@ import sys
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 from pydantic import ValidationError
 
 from pipeline.config.web import WebSettings
@@ -16,8 +17,8 @@ TOKEN = "sixteen-letters-or-more"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
-def site_on(listen, token=None):
-    site = Site(listen, token, token_setting="web.token", title="test")
+def site_on(listen, token=None, **options):
+    site = Site(listen, token, token_setting="web.token", title="test", **options)
     for path in ("/", "/healthz"):
         site.app.add_api_route(path, lambda: "reached", methods=["GET", "PUT"])
     return site
@@ -124,6 +125,30 @@ def test_signing_in_gives_a_cookie_that_is_not_the_token(locked_site):
     assert status == 200
     assert "HttpOnly" in cookie
     assert TOKEN not in cookie
+
+
+def test_a_cookie_outlasts_a_restart_but_not_signing_out_or_a_new_token(tmp_path):
+    def restarted(token=TOKEN):
+        return TestClient(site_on("127.0.0.1:0", token, sessions_file=tmp_path / "sessions.json").app)
+
+    leaving, staying = (
+        {"Cookie": restarted().post("/sign-in", headers=BEARER).headers["set-cookie"].partition(";")[0]}
+        for _ in range(2)
+    )
+    running = restarted()
+    assert running.post("/sign-out", headers=leaving).status_code == 204
+    for site in (running, restarted()):
+        assert [site.get("/", headers=cookie).status_code for cookie in (leaving, staying)] == [401, 200]
+    assert restarted(TOKEN.upper()).get("/", headers=staying).status_code == 401
+    (tmp_path / "sessions.json").write_text('{"version": 1, "dig')
+    assert restarted().get("/", headers=staying).status_code == 401
+
+
+def test_signing_in_works_where_nothing_can_be_saved(tmp_path):
+    (tmp_path / "file").touch()
+    browser = TestClient(site_on("127.0.0.1:0", TOKEN, sessions_file=tmp_path / "file" / "sessions.json").app)
+    browser.post("/sign-in", headers=BEARER)
+    assert browser.get("/").status_code == 200
 
 
 def test_a_body_has_a_bound(open_site):
