@@ -112,4 +112,4 @@ class TransitSettings(Section):
     ruter: RuterSettings | None = None
     """Sends Ruter ADT v3 passenger counts. `ruter: {}` switches it on."""
     waltti: WalttiSettings | None = None
-    """Sends Waltti APC 1-2-0 passenger counts."""
+    """Sends Waltti APC 1-3-0 passenger counts."""

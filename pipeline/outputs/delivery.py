@@ -1,7 +1,7 @@
 """Getting events from the daemon to the brokers, through the outbox.
 
-One thread, the courier, owns the outbox and the routes. Other threads reach it through one queue, so
-nobody else ever waits for the disk or the network.
+One thread, the sender, owns the outbox and the routes. Other threads reach it through one queue, so
+nobody else ever waits for the disk or the network. Only `departure` bypasses it, so that it is never late.
 """
 
 import logging
@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from pipeline.config.mqtt import WalttiSettings
 from pipeline.config.root import Config
-from pipeline.events import Body, Event, StoredEvent
+from pipeline.events import Body, DepartureEvent, Event, StoredEvent
 from pipeline.events.base import rfc3339
 from pipeline.events.delivery import BrokerHealth, OutboxHealth, Status
 from pipeline.outputs.brokers.endpoint import Endpoint
@@ -34,8 +34,8 @@ MAX_QUEUED = 10_000  # Reached only behind a disk that hangs. Incidents have as 
 MAX_BATCH = 500  # The most that one transaction holds, so that an alert isn't kept waiting.
 IDLE_S = 0.5
 STALLED_S = 60  # A flash card can pause for seconds while it erases, but not for this long.
-# Stopping takes these steps in turn: the last events, the farewell, and hanging up. All within 3 s.
-LAST_EVENTS_S = FAREWELL_S = 0.9
+# Stopping takes these steps in turn: the last events, the last status, and hanging up. All within 3 s.
+LAST_EVENTS_S = LAST_STATUS_S = 0.9
 HANG_UP_S = 0.2
 
 
@@ -59,7 +59,7 @@ class Delivery:
         self._worked_s = time.monotonic()
         self._stopping = threading.Event()
         self._faulted = False
-        self._courier = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._sender = threading.Thread(target=self._run, name="sender", daemon=True)
         self._outbox = Outbox(config, time.monotonic())
         self._outbox_health = self._outbox.health()
         self.totals = dict(self._outbox.checkpoint.totals)
@@ -75,11 +75,13 @@ class Delivery:
             route, persistent = Route(destination, self._outbox), destination is Destination.WALTTI
             link = Link(endpoint, client_id, presence, route, self._tasks.put, persistent=persistent)
             self._links[destination] = link
+        fallback = None if config.save_data else self._links[Destination.DEPOT]
+        self._departure_link = self._links.get(Destination.LOCAL, fallback)
 
     @property
     def stalled(self) -> bool:
         """After `start`: whether events have stopped moving, in a way that only a restart will mend."""
-        alive = self._courier.is_alive() and all(link.alive for link in self._links.values())
+        alive = self._sender.is_alive() and all(link.alive for link in self._links.values())
         return not alive or time.monotonic() - self._worked_s > STALLED_S
 
     @property
@@ -89,12 +91,15 @@ class Delivery:
 
     def start(self) -> None:
         self._worked_s = time.monotonic()
-        self._courier.start()
+        self._sender.start()
         for link in self._links.values():
             link.start()
 
     def publish(self, event: Event) -> None:
-        if self._tasks.qsize() < MAX_QUEUED * (2 if event.type == "incident" else 1):
+        if isinstance(event, DepartureEvent):
+            if self._departure_link and not self._stopping.is_set():
+                self._departure_link.send_expiring(message_of(event), event.valid_for_s)
+        elif self._tasks.qsize() < MAX_QUEUED * (2 if event.type == "incident" else 1):
             self._tasks.put(partial(self._take, event))
         elif isinstance(event, StoredEvent):
             with self._overflow_lock:
@@ -126,16 +131,16 @@ class Delivery:
         return errors + [warning for link in self._links.values() for warning in link.warnings()]
 
     def stop(self, faulted: bool = False) -> None:
-        """After a fault there is no farewell, so the brokers publish the last will, as after a crash."""
+        """After a fault there is no last status, so the brokers publish the last will, as after a crash."""
         if self._stopping.is_set():
             return
         self._faulted = faulted
         self._stopping.set()
-        if self._courier.ident is None:
+        if self._sender.ident is None:
             self._finish()
         else:
             self._tasks.put(lambda: None)
-            self._courier.join(LAST_EVENTS_S + FAREWELL_S + 5 * HANG_UP_S)
+            self._sender.join(LAST_EVENTS_S + LAST_STATUS_S + 5 * HANG_UP_S)
 
     def _run(self) -> None:
         wait_s = IDLE_S
@@ -150,7 +155,7 @@ class Delivery:
         for link in self._links.values():
             link.stop()
             link.route.leave(None if self._faulted else link.presence.depart())
-        self._work_until_idle(FAREWELL_S)
+        self._work_until_idle(LAST_STATUS_S)
         for link in self._links.values():
             if link.route.connection and link.route.idle and not self._faulted:
                 link.route.connection.close()

@@ -20,6 +20,7 @@ class Rank(IntEnum):
     """The lowest is sent first and dropped last. The values are stored in the outbox."""
 
     STATUS = 0
+    DEPARTURE = 5
     INCIDENT = 10
     INCIDENT_CAPTION = 20
     INCIDENT_SURROUNDINGS = 25
@@ -40,7 +41,6 @@ class Message:
     payload: bytes
     position: int | None = None
     """Its key in the outbox, if it is there."""
-    qos: int = 1
 
     @property
     def is_state(self) -> bool:

@@ -1,6 +1,7 @@
 """Door counts in the formats that transit authorities already read."""
 
 import json
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 from pipeline.config.mqtt import WalttiSettings
@@ -9,7 +10,8 @@ from pipeline.events import DoorEvent
 from pipeline.events.base import rfc3339
 from pipeline.outputs.messages import Destination, Message, Rank
 
-WALTTI_STATUS_QOS = 2
+WALTTI_MAX_AGE_S = 15
+"""Waltti adds a count to the stop where the vehicle is when the count arrives."""
 WALTTI_QUALITIES = {"good": "regular", "degraded": "other", "none": "defect"}
 
 
@@ -27,9 +29,16 @@ def transit_messages(event: DoorEvent, cycle: int, config: Config) -> list[Messa
     return messages
 
 
+def is_too_late(message: Message) -> bool:
+    if (message.destination, message.rank) != (Destination.WALTTI, Rank.DOOR):
+        return False
+    counted = datetime.fromisoformat(json.loads(message.payload)["APC"]["tst"])
+    return abs((datetime.now(UTC) - counted).total_seconds()) > WALTTI_MAX_AGE_S
+
+
 def waltti_status(settings: WalttiSettings, text: str) -> Message:
     topic = f"{_waltti_topic(settings)}/connection-status"
-    return Message(Destination.WALTTI, Rank.STATUS, topic, text.encode(), qos=WALTTI_STATUS_QOS)
+    return Message(Destination.WALTTI, Rank.STATUS, topic, text.encode())
 
 
 def _ruter_counts(event: DoorEvent, cycle: int, prefix: str, destination: Destination) -> Message:
@@ -51,7 +60,7 @@ def _ruter_counts(event: DoorEvent, cycle: int, prefix: str, destination: Destin
 def _waltti_counts(event: DoorEvent, settings: WalttiSettings) -> Message:
     count = {"class": "other", "in": event.boardings, "out": event.alightings}
     payload = {
-        "schemaVersion": "1-2-0",
+        "schemaVersion": "1-3-0",
         "countingSystemId": settings.counting_system_id,
         "messageId": str(event.id),
         "tst": rfc3339(event.time),

@@ -1,11 +1,15 @@
 """One connection to a broker, from its first packet to its last."""
 
+import math
+import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
-from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage
+from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage, MQTTv5
 from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -13,8 +17,16 @@ from pipeline.outputs.brokers.endpoint import CONNECT_TIMEOUT_S, Endpoint
 from pipeline.outputs.messages import Message
 
 MAX_IN_FLIGHT = 20  # Mosquitto's default.
-PUBLISH_OVERHEAD_BYTES = 10  # A PUBLISH packet's bytes besides its topic and payload, at most.
+PUBLISH_OVERHEAD_BYTES = 15  # A PUBLISH packet's bytes besides its topic and payload, at most.
 POLL_S = 0.5
+
+
+@dataclass(frozen=True)
+class Will:
+    topic: str
+    payload: bytes
+    qos: int = 1
+    retain: bool = True
 
 
 class Listener(Protocol):
@@ -29,16 +41,10 @@ class Listener(Protocol):
 class Connection:
     """Each has a new paho client, so that paho resends nothing: the outbox decides what goes again."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        client: Client,
-        listener: Listener,
-        will: Message | None,
-        retains: bool = True,
-    ) -> None:
-        self.retains = retains
+    def __init__(self, endpoint: Endpoint, client: Client, listener: Listener, will: Will | None) -> None:
+        self.retains = will is None or will.retain
         """Turns false when the broker says that it has no retained messages."""
+        self.max_qos = 1
         self.hung_up = False
         """The broker took the socket, and closed it with no answer."""
         self.was_open = False
@@ -47,10 +53,12 @@ class Connection:
         self._max_packet_bytes: int | None = None
         self._endpoint, self._client, self._listener = endpoint, client, listener
         self._failure: str | None = None
-        self._refused = False
+        self.refusal: str | None = None
         self._subscribing: dict[int | None, str] = {}
+        self._expiring: tuple[Message, float] | None = None
+        self._expiring_lock = threading.Lock()
         if will:
-            client.will_set(will.topic, will.payload, will.qos, retains)
+            client.will_set(will.topic, will.payload, will.qos, will.retain)
         client.max_inflight_messages = 0  # The route keeps its own window.
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
@@ -66,10 +74,11 @@ class Connection:
             self._endpoint.connect(self._client)
             deadline_s = time.monotonic() + CONNECT_TIMEOUT_S
             while self._client.loop(POLL_S) == MQTTErrorCode.MQTT_ERR_SUCCESS:
+                self._flush_expiring()
                 if abandoned() or self.fell_silent or not (self.was_open or time.monotonic() < deadline_s):
                     break
             else:
-                self.hung_up = not (self.was_open or self.fell_silent or self._refused)
+                self.hung_up = not (self.was_open or self.fell_silent or self.refusal)
         except OSError as error:
             self._failure = self._endpoint.explain_error(error)
         except Exception as error:  # paho raises all kinds at a packet that it can't parse.
@@ -91,7 +100,27 @@ class Connection:
 
     def send(self, message: Message, retain: bool) -> int:
         """Return the packet id that `answered` will quote."""
-        return self._client.publish(message.topic, message.payload, message.qos, retain and self.retains).mid
+        return self._client.publish(message.topic, message.payload, 1, retain and self.retains).mid
+
+    def send_expiring(self, message: Message, valid_for_s: float) -> None:
+        """For any thread. While the socket is busy only the newest waits, and only until it expires."""
+        with self._expiring_lock:
+            self._expiring = message, time.monotonic() + valid_for_s
+        self._flush_expiring()
+
+    def _flush_expiring(self) -> None:
+        """At QoS 0 and unretained, so that a broker keeps it for nobody."""
+        with self._expiring_lock:
+            if self._expiring is None or self._client.want_write():
+                return
+            (message, expires_s), self._expiring = self._expiring, None
+            if (left_s := expires_s - time.monotonic()) <= 0 or not self.fits(message):
+                return
+            properties = None
+            if self._client.protocol == MQTTv5:
+                properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+                properties.MessageExpiryInterval = math.ceil(left_s)
+            self._client.publish(message.topic, message.payload, qos=0, properties=properties)
 
     def subscribe(self, topic: str) -> None:
         _, packet_id = self._client.subscribe(topic, qos=1)
@@ -116,10 +145,11 @@ class Connection:
         if reason == "Retain not supported" or not getattr(limits, "RetainAvailable", True):
             self.retains = False
         if reason.is_failure:
-            self._refused = True
+            self.refusal = str(reason)
             self._failure = self._endpoint.explain_refusal(reason)
             return
         self.was_open = True
+        self.max_qos = getattr(limits, "MaximumQoS", 1)
         self.max_in_flight = min(MAX_IN_FLIGHT, getattr(limits, "ReceiveMaximum", MAX_IN_FLIGHT))
         self._max_packet_bytes = getattr(limits, "MaximumPacketSize", None)
         self._listener.opened(self)

@@ -19,10 +19,14 @@ CONNECT_TIMEOUT_S = 10
 MAX_PACKET_BYTES = 262_144  # An MQTT 5 broker doesn't even send us more, which spares the data plan.
 STRICT_CHECK_CODES = range(78, 94)  # OpenSSL's X509_V_ERR codes for what only a strict check refuses.
 
+QOS_REMEDY = "Its limit is QoS 0, at which events could be lost. Allow QoS 1 (`max_qos` in Mosquitto)."
 REFUSAL_REMEDIES = {
     "Unsupported protocol version": "Try the other `protocol`: 5 or 3.1.1.",
     "Not authorized": "Check `username` and `password`, or the client certificate.",
     "Bad user name or password": "Check `username` and `password`.",
+    "QoS not supported": QOS_REMEDY,
+    "Packet too large": "Raise its limit on a message's size.",
+    "Client identifier not valid": f"Check its limits on client ids and on the keepalive ({KEEPALIVE_S} s).",
 }
 
 
@@ -94,7 +98,8 @@ class Endpoint:
     def explain_silence(self) -> str:
         suspect = "a client certificate" if self._tls else "TLS (mqtts:// or wss://)"
         return (
-            f"{self.name} did not answer as a broker. Check the port, `protocol`, and if it needs {suspect}."
+            f"{self.name} did not answer as a broker. Check the port, `protocol`, if it needs {suspect}, "
+            "and its limit on connections."
         )
 
 

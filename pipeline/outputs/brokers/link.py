@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from pipeline.events.delivery import BrokerHealth
-from pipeline.outputs.brokers.connection import Connection
+from pipeline.outputs.brokers.connection import Connection, Will
 from pipeline.outputs.brokers.endpoint import Endpoint
 from pipeline.outputs.brokers.inbound import Callback, Inbound
-from pipeline.outputs.brokers.probe import log_in
+from pipeline.outputs.brokers.probe import REMEDIES, Limit, find_limit
 from pipeline.outputs.brokers.route import Route
 from pipeline.outputs.messages import Message
 
@@ -20,9 +21,6 @@ logger = logging.getLogger(__name__)
 FIRST_RECONNECT_S = 0.25
 LAST_RECONNECT_S = 4.0  # An alert raised in a dead zone waits up to this long once the signal is back.
 STEADY_S = 10  # A connection that ends sooner, as when two vehicles share an id, doesn't reset the wait.
-# Under MQTT 3.1.1 a broker without retained messages just hangs up on a retained will. So may a bad
-# uplink, but not this often in a row while logins with no will succeed in between.
-WILL_HANG_UPS = 2
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Presence:
     """How a link tells subscribers whether it is there."""
 
     arrive: Callable[[], tuple[Message, Message]]
-    """Makes the greeting and the last will of a new connection."""
+    """Makes the first status and the last will of a new connection."""
     depart: Callable[[], Message]
 
 
@@ -54,7 +52,6 @@ class Link:
         self._lock = threading.Lock()  # So that no subscription falls between two connections.
         self._connection: Connection | None = None
         self._error: str | None = None
-        self._will_hang_ups = 0
         self._refused_subscriptions: list[str] = []
         self._stopping, self._abandoned = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
@@ -81,6 +78,11 @@ class Link:
             if self._connection:
                 self._connection.subscribe(topic)
 
+    def send_expiring(self, message: Message, valid_for_s: float) -> None:
+        """Now or never."""
+        if connection := self._connection:
+            connection.send_expiring(message, valid_for_s)
+
     def health(self) -> BrokerHealth:
         return BrokerHealth(connected=bool(self._connection), error=self._error or self.route.refusals.error)
 
@@ -91,6 +93,8 @@ class Link:
                 f"{self._endpoint.name} keeps no retained messages, so a new subscriber gets no status, "
                 "and waits for the next count."
             )
+        if withheld := self.route.withheld:
+            warnings.append(f"{withheld} counts were too old for {self._endpoint.name}. The depot gets them.")
         return warnings
 
     def opened(self, connection: Connection) -> None:
@@ -98,8 +102,8 @@ class Link:
             self._connection, self._error, self._refused_subscriptions = connection, None, []
             for topic in self._inbound.topics:
                 connection.subscribe(topic)
-        greeting = self._greeting
-        self._post(lambda: self.route.open(connection, greeting, time.monotonic()))
+        first_status = self._first_status
+        self._post(lambda: self.route.open(connection, first_status, time.monotonic()))
         logger.info("Connected to %s.", self._endpoint.name)
 
     def answered(self, packet_id: int, refusal: str | None) -> None:
@@ -115,27 +119,31 @@ class Link:
 
     def _run(self) -> None:
         wait_s, retains = FIRST_RECONNECT_S, True
+        limit: Limit | None = None
+        new_client = partial(self._endpoint.client, self._client_id, self._persistent)
         while not self._stopping.is_set():
-            self._greeting, will = self.presence.arrive()
-            client = self._endpoint.client(self._client_id, self._persistent)
-            connection = Connection(self._endpoint, client, self, will, retains)
+            self._first_status, offline = self.presence.arrive()
+            will = Will(offline.topic, offline.payload, retain=retains)
+            connection = Connection(self._endpoint, new_client(), self, will)
             started_s = time.monotonic()
             error = connection.run(self._abandoned.is_set)
+            with self._lock:
+                self._connection = None
+            self._post(lambda: self.route.closed(time.monotonic()))
+            is_unexplained = connection.hung_up or (
+                connection.refusal == "Not authorized" and error != self._error
+            )
+            suspect, limit = limit, None
+            if is_unexplained and not self._stopping.is_set():
+                limit = find_limit(self._endpoint, new_client, will)
+            if limit in REMEDIES:
+                error = f"{self._endpoint.name} refused the connection. {REMEDIES[limit]}"
             if error != self._error and not self._stopping.is_set():
                 logger.warning("%s", error)
-            with self._lock:
-                self._connection, self._error = None, error
-            self._post(lambda: self.route.closed(time.monotonic()))
-            retains = connection.retains and not self._hangs_up_on_will(connection)
+            self._error = error
+            # A bad uplink can cut one trial short, but hardly the same one twice in a row.
+            retains = connection.retains and not limit == suspect == "retain"
             if connection.was_open and time.monotonic() - started_s >= STEADY_S:
                 wait_s, retains = FIRST_RECONNECT_S, True  # The broker may be back with other settings.
             self._stopping.wait(wait_s * random.uniform(0.5, 1))  # A fleet must not come back all at once.
             wait_s = min(2 * wait_s, LAST_RECONNECT_S)
-
-    def _hangs_up_on_will(self, ended: Connection) -> bool:
-        suspect = ended.hung_up and not self._stopping.is_set()
-        if suspect:
-            trial, _ = log_in(self._endpoint, self._endpoint.client(self._client_id, self._persistent))
-            suspect = trial.was_open
-        self._will_hang_ups = self._will_hang_ups + 1 if suspect else 0
-        return self._will_hang_ups >= WILL_HANG_UPS

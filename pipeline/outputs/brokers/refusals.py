@@ -30,7 +30,7 @@ class Refusals:
         message, reason = latest
         return (
             f"The broker refused {len(message.payload)} bytes on {message.topic} ({reason}). "
-            "Check its ACL and its size limit."
+            "Check its ACL, its size limit, and that it allows QoS 1."
         )
 
     def refused(self, message: Message, reason: str, now_s: float, *, fatal: bool = False) -> None:

@@ -14,6 +14,7 @@ from pipeline.outputs.brokers.pacing import Pacer
 from pipeline.outputs.brokers.refusals import Refusals
 from pipeline.outputs.messages import Destination, Message, Rank
 from pipeline.outputs.outbox.outbox import Outbox
+from pipeline.outputs.transit import is_too_late
 
 MAX_NEWS = 1000  # Beyond this, stored messages wait in the backlog and the others are dropped.
 NEWEST_INCIDENTS = 10  # After an outage these go first, since they may still be going on.
@@ -32,6 +33,8 @@ class Route:
         self.connection: Connection | None = None
         self.refusals = Refusals()
         self.pacer = Pacer()
+        self.withheld = 0
+        """How many counts were too old for Waltti."""
         self._destination, self._outbox = destination, outbox
         self._present: dict[str, Message] = {}
         self._urgent: deque[Message] = deque()
@@ -66,29 +69,29 @@ class Route:
         elif message.position is not None:
             self._unread.setdefault(message.rank, message.position - 1)
 
-    def open(self, connection: Connection, greeting: Message, now_s: float) -> None:
+    def open(self, connection: Connection, first_status: Message, now_s: float) -> None:
         self.connection, self.pacer = connection, Pacer()
-        self._present.pop(greeting.topic, None)
-        self._add_news(greeting, urgent=True)
+        self._present.pop(first_status.topic, None)
+        self._add_news(first_status, urgent=True)
         alerts = {position for position, raised_s in self._raised if now_s - raised_s < ALERT_S}
         for message in self._outbox.newest(self._destination, Rank.INCIDENT, NEWEST_INCIDENTS):
             if self._is_due(message) and not self.refusals.expects(message):
                 self._add_news(message, urgent=message.position in alerts)
         for message in (*self._present.values(), *self._held):
             self._add_news(message)
-        self._present[greeting.topic] = greeting
+        self._present[first_status.topic] = first_status
         self._rewind()
 
-    def leave(self, farewell: Message | None) -> None:
-        """Send no more backlog, and end the news with `farewell`."""
+    def leave(self, last_status: Message | None) -> None:
+        """Send no more backlog, and end the news with `last_status`."""
         self._leaving = True
         self._page.clear()
         self._unread.clear()
-        if farewell is None:
+        if last_status is None:
             return
-        self._present[farewell.topic] = farewell
+        self._present[last_status.topic] = last_status
         if self.connection:
-            heapq.heappush(self._news, (max(Rank), next(self._arrivals), farewell))
+            heapq.heappush(self._news, (max(Rank), next(self._arrivals), last_status))
 
     def closed(self, now_s: float) -> None:
         if self.connection and self._in_flight and not self.connection.fell_silent:
@@ -101,7 +104,8 @@ class Route:
             held.clear()
 
     def answered(self, packet_id: int, refusal: str | None, now_s: float) -> None:
-        message = self._in_flight.pop(packet_id)
+        if (message := self._in_flight.pop(packet_id, None)) is None:
+            return  # The connection sent it by itself, at QoS 0.
         self.pacer.answered(packet_id, now_s)
         self._taken.discard(message.position)
         if message in self._held:
@@ -130,7 +134,10 @@ class Route:
             self._read_page()
         window = 1 if self._single_file else connection.max_in_flight
         while len(self._in_flight) < window and (message := self._next(now_s)):
-            if connection.fits(message):
+            if message.position is not None and is_too_late(message):
+                self._outbox.accept(message.position)
+                self.withheld += 1
+            elif connection.fits(message):
                 retain = self._present.get(message.topic) == message
                 packet_id = connection.send(message, retain)
                 self._in_flight[packet_id] = message

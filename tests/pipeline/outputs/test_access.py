@@ -7,6 +7,7 @@ import re
 import ssl
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.parse import quote
 
@@ -15,10 +16,11 @@ import pytest
 from pipeline.config.mqtt import MqttSettings
 from pipeline.errors import InputError
 from pipeline.events.base import rfc3339
+from pipeline.events.cabin import Departure
 from pipeline.outputs.brokers.probe import probe
 from pipeline.outputs.outbox.outbox import Outbox
 from tests.support.broker import Mosquitto, Subscriber
-from tests.support.events import TOPIC, configured, delivering, door, drained, incident, occupancy
+from tests.support.events import TOPIC, configured, delivering, door, drained, incident, occupancy, stamp
 from tests.support.parts import ROOT, free_port, program, wait_for
 
 PASSWORD = "p@ss:/#?%[] %40w"
@@ -234,6 +236,20 @@ def test_the_subscriber_in_the_manual_prints_each_incident_once(tmp_path, etc):
             finally:
                 script.kill()
     assert lines == [f"bus-42 fall {each.phase} {rfc3339(each.time)}\n" for each in (start, end)]
+
+
+def test_the_depot_takes_a_vehicles_departure(tmp_path, etc):
+    body = Departure(state="ready", reasons=[], open_incidents=[], frame_age_s=0.1, valid_for_s=1)
+    with (
+        depot(etc, tmp_path) as broker,
+        delivering(tmp_path, broker.url, login(etc)) as delivery,
+        ThreadPoolExecutor() as pool,
+    ):
+        heard = pool.submit(
+            client, "mosquitto_sub", broker, "control", "-t", f"{TOPIC}/departure", "-C", "1", "-W", "60"
+        )
+        wait_for(lambda: delivery.publish(stamp(body)) or heard.done())
+    assert '"ready"' in heard.result().stdout
 
 
 def test_the_depot_takes_ruter_counts_under_the_vehicles_own_name_only(tmp_path, etc):

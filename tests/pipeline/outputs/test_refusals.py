@@ -4,7 +4,10 @@ import signal
 
 import pytest
 
+from pipeline.config.mqtt import MqttSettings
+from pipeline.errors import InputError
 from pipeline.outputs.brokers import link, refusals
+from pipeline.outputs.brokers.probe import probe
 from pipeline.outputs.outbox.outbox import Outbox
 from tests.support.broker import Mosquitto, Subscriber
 from tests.support.events import TOPIC, caption, configured, delivering, door, health, incident, occupancy
@@ -71,6 +74,24 @@ def test_oversized_messages_hold_up_no_others(tmp_path, protocol, limit):
     with Mosquitto(tmp_path) as roomy, Subscriber(roomy.port) as subscriber, delivering(tmp_path, roomy.url):
         wait_for(lambda: len(subscriber.events("caption", text=large)) == 50)
         assert subscriber.events("incident", camera=large, seq=1)
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+@pytest.mark.parametrize(
+    ("limit", "named"),
+    [("max_qos 0", "QoS 0"), ("message_size_limit 99", "size"), ("max_packet_size 200", "size")],
+)
+def test_a_limit_that_keeps_the_vehicle_out_is_named(tmp_path, protocol, limit, named):
+    store(tmp_path, [door()])
+    with (
+        Mosquitto(tmp_path, f"allow_anonymous true\n{limit}") as broker,
+        delivering(tmp_path, broker.url, {"protocol": protocol}) as delivery,
+    ):
+        assert named in wait_for(lambda: delivery.broker_health().error)
+        assert delivery.outbox_health().depth == 1
+        if named == "QoS 0":
+            with pytest.raises(InputError, match=named):
+                probe(MqttSettings(url=broker.url, protocol=protocol))
 
 
 def test_a_broker_that_takes_one_message_at_a_time_gets_them_all(tmp_path):

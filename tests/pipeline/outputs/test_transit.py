@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import timedelta
 
 import pytest
 from jsonschema import validate
@@ -66,7 +67,8 @@ def test_without_a_local_broker_ruter_counts_go_to_the_depot_and_take_no_seq(tmp
         wait_for(lambda: any(message.topic == f"{topic}/01" for message in subscriber.messages))
 
 
-def test_waltti_gets_increments_and_the_same_client_after_a_restart(tmp_path, broker):
+def test_waltti_gets_increments_and_the_same_client_after_a_restart(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr("pipeline.outputs.transit.WALTTI_MAX_AGE_S", 600)
     schema = json.loads(shared("standards/waltti-apc/apc-from-vehicle.schema.json").read_text())
     with delivering(tmp_path, broker.url, transit=waltti(f"mqtt://127.0.0.1:{free_port()}")) as delivery:
         first = cycle(delivery, "1", 3, 1)
@@ -84,7 +86,7 @@ def test_waltti_gets_increments_and_the_same_client_after_a_restart(tmp_path, br
     for payload in payloads:
         validate(payload, schema)
     assert payloads[0]["APC"] == {
-        "schemaVersion": "1-2-0",
+        "schemaVersion": "1-3-0",
         "countingSystemId": "acme-42",
         "messageId": str(first.id),
         "tst": rfc3339(first.time),
@@ -98,6 +100,19 @@ def test_waltti_gets_increments_and_the_same_client_after_a_restart(tmp_path, br
     # In Mosquitto's log, p2 is MQTT 3.1.1 and c0 a persistent session.
     first_id, second_id = re.findall(r"as (acme-[0-9A-Za-z]{10}) \(p2, c0", authority.log.read_text())
     assert first_id == second_id
+
+
+def test_waltti_gets_no_count_older_than_15_s_but_the_depot_does(tmp_path, broker, subscriber):
+    old, new = door(), door()
+    old = old.model_copy(update={"time": old.time - timedelta(seconds=16)})
+    with delivering(tmp_path, broker.url, transit=waltti(f"mqtt://127.0.0.1:{free_port()}")) as delivery:
+        delivery.publish(old)
+    with delivering(tmp_path, broker.url, transit=waltti(broker.url)) as delivery:
+        wait_for(lambda: "1 counts were too old" in " ".join(delivery.warnings()))
+        delivery.publish(new)
+        sent = wait_for(lambda: [m for m in subscriber.messages if m.topic == WALTTI_TOPIC])
+        wait_for(lambda: subscriber.events("door", id=str(old.id)) and delivery.outbox_health().depth == 0)
+    assert [json.loads(message.payload)["APC"]["messageId"] for message in sent] == [str(new.id)]
 
 
 @pytest.mark.parametrize("ending", ["stop", "lost connection"])
@@ -120,7 +135,7 @@ def test_waltti_is_told_of_the_connection(tmp_path, broker, subscriber, ending):
         if ending == "lost connection":
             uplink.accepting = False
             uplink.cut()
-    wait_for(lambda: ("disconnected", 2) in statuses())
+    wait_for(lambda: ("disconnected", 1) in statuses())
     assert retained(broker.port)["connection-status"] == b"disconnected"
 
 
