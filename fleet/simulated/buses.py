@@ -77,11 +77,15 @@ class Bus:
         reasons = ["no_cabin_camera"] * (self.number == DOORS_ONLY_BUS)
         reasons += ["blocked:cabin"] * (self.number == BLIND_BUS and not past)
         counts = dict.fromkeys(self._counts()) if reasons else self._counts()
+        exact = {name: (counts[name], counts[name]) for name in ("total", "sitting", "standing")}
+        bay = {"state": "free"} if self.number % 4 else {"state": "taken", "by": "wheelchair"}
         return self._event(
             "occupancy",
             time_s,
             **counts,
             quality="none" if reasons else "good",
+            ranges=None if reasons else exact,
+            bays={"wheelchair": {"state": "unknown"} if reasons else bay},
             reasons=reasons,
             status=occupancy_status(counts["total"], SEATS, STANDING_PLACES),
             cameras={} if self.number == DOORS_ONLY_BUS else {"cabin": counts},
@@ -181,6 +185,8 @@ class Simulation:
             past_s = PAST_S if bus.number <= BUSES_WITH_A_PAST else UNDER_WAY_S
             yield from bus.past(self._start_s - past_s, self._start_s)
             yield bus.health(self._start_s)
+        for bus in self._eventful:
+            yield bus.caption(self._start_s, trigger="timer", text="A suitcase stands in the aisle.")
 
     def routine(self, now_s: float) -> Iterator[Message]:
         """The events that have fallen due."""

@@ -298,3 +298,14 @@ def test_the_manuals_certificates_pass_the_strict_check_of_python_3_13(tmp_path,
         else:
             with pytest.raises(InputError, match="keyUsage in the CA"):
                 probe(settings)
+
+
+def test_the_broker_sends_the_collector_no_departure(tmp_path, etc):
+    with depot(etc, tmp_path) as broker:
+        for leaf in ("departure", "occupancy"):
+            client(
+                "mosquitto_pub", broker, "bus-42", "-r", "-t", f"cabinsight/v1/city/bus-42/{leaf}", "-m", leaf
+            )
+        listen = ["-t", "cabinsight/v1/+/+/departure", "-t", "cabinsight/v1/+/+/occupancy", "-C", "1"]
+        first = [client("mosquitto_sub", broker, user, *listen).stdout for user in ("fleet", "control")]
+    assert first == ["occupancy\n", "departure\n"]
