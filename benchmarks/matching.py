@@ -12,7 +12,7 @@ import argparse
 import csv
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from fleet.ridership.reports import History, Report
 from fleet.timetable.files import Feed
 from fleet.timetable.model import Run, Timetable, day_start_s
 from fleet.timetable.reader import read_timetable
-from fleet.timetable.shapes import read_shapes
+from fleet.timetable.shapes import Shapes
 
 DRIVEN_TRIPS = 300
 PIECE_S = 900
@@ -83,22 +83,22 @@ def recorded(folder: Path, half: int | None) -> dict[str, list[Case]]:
     }
 
 
-def driven(feed: Feed, timetable: Timetable) -> dict[str, list[Case]]:
+def driven(feed: Feed, timetable: Timetable, first_day: date) -> dict[str, list[Case]]:
     random = np.random.default_rng(1)
-    shapes = read_shapes(feed, {trip.shape_id for trip in timetable.trips})
+    shapes = Shapes(feed, {trip.shape_id for pattern in timetable.patterns for trip in pattern.trips})
 
     def runs_of(days_in: int) -> list[tuple[int, Run]]:
-        start_s = day_start_s(timetable.days[0] + timedelta(days=days_in), timetable.zone)
+        start_s = day_start_s(first_day + timedelta(days=days_in), timetable.zone)
         patterns = [(n, pattern) for n, pattern in enumerate(timetable.patterns) if len(pattern.stops) > 3]
         return [
             (n, run) for n, pattern in patterns for run in timetable.runs(pattern, start_s, start_s + DAY_S)
         ]
 
     def drive(number: int, run: Run, step_s: float) -> Iterator[Fix]:
-        pattern, trip = timetable.patterns[number], timetable.trips[run.departure.trip]
+        pattern, trip = timetable.patterns[number], run.trip
         stops = np.array([(timetable.stops[stop].lon, timetable.stops[stop].lat) for stop in pattern.stops])
-        line = shapely.LineString(shapes.get(trip.shape_id, stops))
-        due_s = timetable.stop_times(trip, pattern)[2] + random.uniform(*run.departure[1:3]) + run.day_start_s
+        line = shapely.LineString(stops if (shape := shapes.points(trip.shape_id)) is None else shape)
+        due_s = trip.times_s[1] + random.uniform(run.first_s, run.last_s) + run.day_start_s
         steps_s = np.diff(due_s, prepend=due_s[0])
         # Leaves 90 s late on average, and then loses or gains about 3 minutes in an hour.
         steps_s = np.maximum(steps_s + random.normal(0, 3 * np.sqrt(steps_s)), 10)
@@ -112,8 +112,7 @@ def driven(feed: Feed, timetable: Timetable) -> dict[str, list[Case]]:
     runs = [runs[number] for number in random.integers(len(runs), size=DRIVEN_TRIPS)]
     return {
         f"a position every {step_s} s": [
-            (list(drive(number, run, step_s)), [timetable.trips[run.departure.trip].id])
-            for number, run in runs
+            (list(drive(number, run, step_s)), [run.trip.id]) for number, run in runs
         ]
         for step_s in (10, 60)
     }
@@ -143,8 +142,10 @@ def main() -> None:
     )
     options = parser.parse_args()
     feed = Feed(options.feed)
-    timetable = read_timetable(feed)
-    trials = recorded(options.recording, options.half) if options.recording else driven(feed, timetable)
+    timetable, _, first_day, _ = read_timetable(feed)
+    trials = (
+        recorded(options.recording, options.half) if options.recording else driven(feed, timetable, first_day)
+    )
     for name, cases in trials.items():
         print(f"{name:28}{score(timetable, cases)}")
 

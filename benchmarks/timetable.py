@@ -19,8 +19,8 @@ from tempfile import TemporaryDirectory
 
 from fleet.ridership.feed_watcher import timetable_row
 from fleet.timetable.files import Feed
-from fleet.timetable.model import Timetable
 from fleet.timetable.reader import WEEKDAYS
+from fleet.timetable.storage import from_bytes
 from fleet.timetable.values import gtfs_time
 
 GRID, ROUTES, STOPS_OF_A_TRIP, POINTS_BETWEEN_STOPS = 120, 500, 40, 10
@@ -86,9 +86,9 @@ def read_rows(path: Path) -> None:
 
 def load(path: Path) -> None:
     """What the depot does with a new feed, and then what matching does with the result."""
-    timetable = Timetable.from_bytes(timetable_row(Feed(path))["content"])
+    timetable = from_bytes(timetable_row(Feed(path))["content"])
     assert timetable.stop_tree
-    assert timetable.patterns_at
+    assert all(timetable.patterns[number].trips for number in range(len(timetable.patterns)))
 
 
 def measure(work, path: Path) -> tuple[float, float]:
@@ -105,10 +105,12 @@ def main() -> None:
     options = parser.parse_args()
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         write_city(path := Path(folder, "city.zip"), options.stop_times)
+        with zipfile.ZipFile(path) as archive:
+            size_gib = sum(member.file_size for member in archive.infolist()) / 1024**3
         (peer_s, _), (own_s, peak_mb) = (
             pool.submit(measure, work, path).result() for work in (read_rows, load)
         )
-    print(f"{options.stop_times:,} stop times: {own_s:.1f} CPU-seconds, and {peak_mb:.0f} MB at most")
+    print(f"{options.stop_times:,} stop times, {size_gib:.2f} GiB: {own_s:.0f} CPU-seconds, {peak_mb:.0f} MB")
     print(f"that is {own_s / peer_s:.1f} times as long as csv.reader takes for stop_times.txt")
 
 

@@ -8,8 +8,8 @@ import httpx
 
 from fleet.broker import Broker
 from fleet.errors import SetupError
-from fleet.ridership.agency import AgencyIds
 from fleet.ridership.service import RidershipSettings
+from fleet.ridership.vehicle_ids import AgencyIds
 from fleet.roles import Role
 from fleet.web.accounts import Proxy
 from pipeline.http.address import TOKEN

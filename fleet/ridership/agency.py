@@ -1,25 +1,22 @@
-"""The agency's own names for vehicles, and what its GTFS-Realtime feed says of them."""
+"""What the agency's own GTFS-Realtime feed says of the vehicles."""
 
 import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import httpx
 from google.protobuf.message import DecodeError
 from google.transit.gtfs_realtime_pb2 import FeedMessage, TripDescriptor
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, update
 
 from fleet import clock
-from fleet.errors import SetupError
-from fleet.sheets import SheetError, read_sheet
+from fleet.ridership.vehicle_ids import AgencyIds, real_vehicles
+from fleet.sheets import Names
 from fleet.store.database import Database, insert
 from fleet.store.ridership import queue
 from fleet.store.ridership.tables import agency_reports, matching
-from fleet.store.tables import vehicles
-from fleet.views import SIMULATED, is_imported
 
 log = logging.getLogger(__name__)
 
@@ -27,39 +24,6 @@ POLL_S = 15.0
 TIMEOUT_S = 20.0
 MAX_FEED_BYTES = 50_000_000  # A large city's vehicle positions take 1 MB.
 OLDEST_S = 900.0  # Feeds go on listing vehicles that have long been parked.
-COLUMNS = {
-    "fleet": ["fleet"],
-    "vehicle": ["vehicle", "bus", "name"],
-    "agency_id": ["agencyid", "agencyvehicleid", "vehicleid", "id"],
-}
-
-
-class AgencyIds:
-    def __init__(self, ids: Mapping[tuple[str, str], str] | None = None) -> None:
-        """By fleet and vehicle. An empty fleet stands for any."""
-        self._ids = ids or {}
-
-    @classmethod
-    def read(cls, path: Path) -> "AgencyIds":
-        usage = "It needs the columns vehicle and agency_id, and may have fleet."
-        ids: dict[tuple[str, str], str] = {}
-        taken: set[str] = set()
-        try:
-            for number, cells in read_sheet(
-                path.read_bytes(), COLUMNS, {"vehicle", "agency_id"}.issubset, usage
-            ):
-                key, agency_id = (cells.get("fleet", ""), cells["vehicle"]), cells["agency_id"]
-                if agency_id and ids.get(key) != agency_id:
-                    if key in ids or agency_id in taken:
-                        raise SheetError(f"Line {number}: that vehicle or that agency_id is there twice.")
-                    ids[key] = agency_id
-                    taken.add(agency_id)
-        except (OSError, SheetError) as error:
-            raise SetupError(f"--vehicle-ids {path}: {getattr(error, 'strerror', error)}") from None
-        return cls(ids)
-
-    def of(self, fleet: str, vehicle: str) -> str | None:
-        return self._ids.get((fleet, vehicle)) or self._ids.get(("", vehicle))
 
 
 class AgencyFeed:
@@ -102,15 +66,26 @@ class AgencyFeed:
         return bytes(content)
 
     def _store(self, feed: Any, now_s: float) -> None:
-        ours = self._ours()
-        found: dict[int, tuple[str, dict[str, Any]]] = {}
+        with self._database.reading() as connection:
+            ours = real_vehicles(connection)
+        ids = self._ids.among(ours).ids
+        names = Names((ids.get(name, name[1]), number) for name, number in ours.items())
+        claims = defaultdict(list)
         for vehicle, report in _reports(feed, now_s):
-            numbers = ours.get(vehicle.id) or ours.get(vehicle.label, [])
+            texts = [_text(vehicle.id), _text(vehicle.label)]
+            # An id goes before a label, and a name as it stands before one that is only spelled alike.
+            ways = enumerate(find(text) for find in (names.exactly, names.find) for text in texts)
+            way, numbers = next(((way, numbers) for way, numbers in ways if numbers), (0, []))
             if len(numbers) == 1:
-                found[numbers[0]] = _text(vehicle.id), report
+                claims[numbers[0]].append((way, texts[0], report))
+        found = {}
+        for number, claimed in claims.items():
+            way, agency_id, report = min(claimed, key=lambda claim: claim[0])
+            if all(claim[0] > way or claim[1] == agency_id for claim in claimed):
+                found[number] = agency_id, report
         if not found:
             raise ValueError(
-                "it has no fresh word of these vehicles. If it calls them otherwise, give --vehicle-ids"
+                "it has no recent position of these vehicles. If it names them otherwise, give --vehicle-ids"
             )
         with self._database.writing() as connection:
             rows = [report | {"vehicle_id": number} for number, (_, report) in sorted(found.items())]
@@ -123,14 +98,6 @@ class AgencyFeed:
                 .values(agency_id=bindparam("name")),
                 [{"number": number, "name": name or None} for number, (name, _) in sorted(found.items())],
             )
-
-    def _ours(self) -> dict[str, list[int]]:
-        ours = defaultdict(list)
-        with self._database.reading() as connection:
-            for number, fleet, name in connection.execute(select(*vehicles.c["id", "fleet", "vehicle"])):
-                if fleet != SIMULATED and not is_imported(fleet):
-                    ours[self._ids.of(fleet, name) or name].append(number)
-        return ours
 
 
 def _reports(feed: Any, now_s: float) -> Iterator[tuple[Any, dict[str, Any]]]:

@@ -46,11 +46,11 @@ def _scaled(flows: Sequence[_Flow], gain: int) -> list[int]:
     else:
         boardings = (sum(ons) + sum(offs) + gain + 1) // 2
     boardings = max(boardings, gain, 0)
-    shares = {1: iter(_apportion(boardings, ons, 0)), -1: iter(_apportion(boardings - gain, offs, -1))}
+    shares = {1: iter(apportion(boardings, ons, 0)), -1: iter(apportion(boardings - gain, offs, -1))}
     return [next(shares[flow.sign]) for flow in flows]
 
 
-def _apportion(total: int, weights: list[int], fallback: int) -> list[int]:
+def apportion(total: int, weights: list[int], fallback: int) -> list[int]:
     """Whole numbers that add up, by rounding the running sum. With no weight, all goes to one place."""
     if weights and not (whole := sum(weights)):
         weights[fallback] = whole = 1

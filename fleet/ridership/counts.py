@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_low
 
-from fleet.ridership.reports import History, Report
+from fleet.ridership.reports import CabinCount, History, Report
 from fleet.ridership.track import BREAK_S
 from fleet.ridership.visits import Journey, Visit
 
@@ -21,7 +21,7 @@ def count(journey: Journey, history: History) -> None:
         if following or not journey.to_terminus:
             until_s = following.arrival_s if following else visit.departure_s + SETTLED_S
             left_s = max([visit.departure_s, *(cycle.closed_s for cycle in visit.cycles)])
-            visit.cabin_count = _cabin_count(history.between(left_s, until_s))
+            visit.cabin = _cabin_count(history.between(left_s, until_s))
 
 
 def _add_up(visit: Visit) -> None:
@@ -60,6 +60,11 @@ def _doubts(visit: Visit, history: History, has_counter: bool) -> list[str]:
     return [] if has_counter or None not in doors else ["no_door_counter"]
 
 
-def _cabin_count(reports: Sequence[Report]) -> int | None:
-    counts = [report.on_board for report in reports if report.on_board is not None]
-    return median_low(counts) if 2 * len(counts) > len(reports) else None
+def _cabin_count(reports: Sequence[Report]) -> CabinCount | None:
+    """The median of the `good` counts if most are, and else of all."""
+    counts = [report.cabin for report in reports if report.cabin]
+    for chosen in ([count for count in counts if count.good], counts):
+        if 2 * len(chosen) > len(reports):
+            total, least, most, _ = map(median_low, zip(*chosen, strict=True))
+            return CabinCount(total, least, most, good=all(count.good for count in chosen))
+    return None

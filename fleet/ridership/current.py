@@ -1,4 +1,4 @@
-"""The trip that a vehicle is running. It is stored as JSON, so a change here is one of the store's format."""
+"""The trip that a vehicle is running. It is stored as JSON, so a new field needs a default."""
 
 from datetime import date
 from typing import Literal

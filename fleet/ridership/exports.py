@@ -1,24 +1,30 @@
 """Stop visits as the tables of TIDES 1.0 and of GTFS-ride. Each function turns one visit into its rows."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json
 
 from fleet.clock import moment
-from fleet.ridership.agency import AgencyIds
+from fleet.ridership.balancing import apportion
+from fleet.ridership.vehicle_ids import Matched
 from fleet.timetable.values import gtfs_time
-from fleet.views import SIMULATED, is_imported
 
 Row = dict[str, Any]
+
+_FRONT = re.compile(r"front|^(?!.*(rear|back|mid|cent))\D*0*1\D*$", re.IGNORECASE)
+_NOT_FRONT = re.compile(r"rear|back|mid|cent|[2-9]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Visit:
     stored: Any
     """A row of `queries.visits_by_trip`."""
-    ids: AgencyIds
+    ids: Matched
+    doors: Collection[str]
+    """Those of the vehicle that have a counter."""
     balanced: bool
 
     @property
@@ -31,13 +37,11 @@ class Visit:
     @property
     def of_trip(self) -> Row:
         row, own_name = self.stored, f"{self.stored.fleet}/{self.stored.vehicle}"
-        is_marked = row.fleet == SIMULATED or is_imported(row.fleet)
-        agency_id = None if is_marked else self.ids.of(row.fleet, row.vehicle) or row.agency_id
         return {
             "service_date": row.service_date,
             "trip_id_performed": f"{row.vehicle_id}-{row.started_s:.0f}" + "-unmatched" * (not row.position),
             "trip_id_scheduled": row.trip_id,
-            "vehicle_id": agency_id or own_name,
+            "vehicle_id": self.ids.of(row.fleet, row.vehicle, row.agency_id) or own_name,
         }
 
     @property
@@ -62,13 +66,36 @@ def _stop_visits(visit: Visit) -> Iterator[Row]:
         "schedule_departure_time": _time(row.due_departure_s),
         "actual_arrival_time": _time(row.arrival_s) if is_seen else None,
         "actual_departure_time": _time(row.departure_s) if is_seen else None,
-        "boarding_1": visit.counts[0],
-        "alighting_1": visit.counts[1],
+        **dict(_by_door(visit, cycles)),
         "departure_load": row.load,
         "door_open": _time(min((cycle["opened_s"] for cycle in cycles), default=None)),
         "door_close": _time(max((cycle["closed_s"] for cycle in cycles), default=None)),
         "schedule_relationship": row.trip_id and ("Scheduled" if is_seen else "Missing"),
     }
+
+
+def _by_door(visit: Visit, cycles: list[Row]) -> Iterator[tuple[str, int]]:
+    """TIDES has the front door as 1, and all others as 2. One of them with no counter stays empty."""
+    doors = {*visit.doors, *(cycle["door"] for cycle in cycles)}
+    front = _front_doors(doors)
+    groups = {}
+    for number, names in ((1, front), (2, doors - front)):
+        own = [cycle for cycle in cycles if cycle["door"] in names]
+        is_unseen = own and not any(c["quality"] != "none" or c["boardings"] or c["alightings"] for c in own)
+        if (names or (number == 1 and not doors)) and not is_unseen:
+            groups[number] = own
+    for column, total in zip(("boarding", "alighting"), visit.counts, strict=True):
+        if total is not None and groups:
+            counted = [sum(cycle[f"{column}s"] for cycle in own) for own in groups.values()]
+            yield from zip(
+                (f"{column}_{number}" for number in groups), apportion(total, counted, 0), strict=True
+            )
+
+
+def _front_doors(doors: set[str]) -> set[str]:
+    """Those named as the front door or door 1. If none is, those whose names give no place."""
+    front = {door for door in doors if _FRONT.search(door)}
+    return front or {door for door in doors if not _NOT_FRONT.search(door)}
 
 
 def _trips_performed(visit: Visit) -> Iterator[Row]:

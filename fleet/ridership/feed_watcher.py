@@ -1,12 +1,13 @@
 """Adopting the feed of `--gtfs`, and each new one that is put in its place."""
 
 import logging
+import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from fleet import clock
 from fleet.child import Child, ChildError
@@ -15,6 +16,7 @@ from fleet.store.ridership import timetables
 from fleet.timetable.files import Feed, FeedError
 from fleet.timetable.reader import read_timetable
 from fleet.timetable.shapes import route_map
+from fleet.timetable.storage import to_bytes
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,8 @@ class FeedWatcher:
                 "The timetable has %(routes)d routes and %(trips)d trips, from %(first_day)s to %(last_day)s",
                 result,
             )
+            for fault in from_json(result["set_aside"]):
+                log.warning("Set aside in the timetable: %s", fault)
         self._read = self._seen
         if isinstance(result, str):
             return f"The feed {self._path} is refused: {result}.{' The one before it stays.' * len(newest)}"
@@ -61,20 +65,18 @@ class FeedWatcher:
 
 
 def timetable_row(feed: Feed) -> dict[str, Any]:
-    timetable = read_timetable(feed)
-    first_day, last_day = timetable.days
-    if first_day > last_day:
-        raise FeedError("calendar.txt and calendar_dates.txt have no day on which a trip runs")
+    timetable, trips, first_day, last_day = read_timetable(feed)
     return {
         "digest": feed.digest()[:DIGEST_CHARACTERS],
         "zone": timetable.zone.key,
         "first_day": first_day.isoformat(),
         "last_day": last_day.isoformat(),
         "routes": len(timetable.routes),
-        "trips": len(timetable.trips),
+        "trips": trips,
         "stops": len(timetable.stops),
-        "map": to_json(route_map(feed, timetable)).decode(),
-        "content": timetable.to_bytes(),
+        "map": route_map(feed, timetable),
+        "content": to_bytes(timetable),
+        "set_aside": to_json(feed.faults).decode(),
     }
 
 
@@ -84,6 +86,8 @@ def _read_unless_known(path: Path, digests: list[str]) -> dict[str, Any] | str |
         return None if digests and feed.digest()[:DIGEST_CHARACTERS] in digests else timetable_row(feed)
     except FeedError as error:
         return str(error)
+    except sqlite3.OperationalError as error:
+        return f"it is sorted in /var/tmp, which needs as much room as the feed unpacked ({error})"
 
 
 def _stamp(path: Path) -> Stamp:

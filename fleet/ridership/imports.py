@@ -7,16 +7,15 @@ from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, exists, select
 
 from fleet import clock, messages
 from fleet.dating import clock_trusted
 from fleet.intake import Intake
 from fleet.messages import Arrival
-from fleet.ridership.views import Imported
+from fleet.ridership.views import Imported, StoredImport
 from fleet.store.database import Database
-from fleet.store.tables import loads, vehicles
-from fleet.vehicles import Vehicle
+from fleet.store.history import Scope
+from fleet.store.ridership import imports
 from fleet.views import IMPORTED, is_imported
 from pipeline.events.base import topic
 
@@ -43,10 +42,29 @@ def import_ride(content: bytes, database: Database, intake: Intake) -> Imported:
     if len(names := {(arrival.event.fleet, arrival.event.vehicle) for arrival in arrivals}) > 1:
         raise RideError(f"The file has events of {len(names)} vehicles. Import one ride at a time.")
     times = [arrival.event.time for arrival in numbered]
+    [(fleet, vehicle)] = names
+    ride = StoredImport(
+        import_id=numbered[0].fields["stream_id"],
+        fleet=fleet,
+        vehicle=vehicle,
+        events=len(arrivals),
+        first=min(times),
+        last=max(times),
+    )
     with database.reading() as connection:
-        _refuse_overlap(connection, numbered[0].event, min(times).timestamp(), max(times).timestamp())
+        for other in imports.newest_first(connection, Scope(fleet, vehicle)):
+            shared = min(ride.last, other.last) - max(ride.first, other.first)
+            # A ride that is analysed again has new ids, and would count everyone twice.
+            if other.import_id != ride.import_id and shared.total_seconds() > CLOCK_SLIP_S:
+                raise RideError(
+                    f"Another ride of {vehicle} has been imported for that time. Remove it first, "
+                    "or give this one another vehicle.id."
+                )
     for first in range(0, len(arrivals), BATCH_EVENTS):
         intake.store_read(arrivals[first : first + BATCH_EVENTS])
+        if first == 0:  # The vehicle is now stored. An import that is cut short can then be removed.
+            with database.writing() as connection:
+                imports.add(connection, ride)
     warnings = []
     if not any(arrival.event.location for arrival in arrivals):
         warnings.append(
@@ -54,15 +72,7 @@ def import_ride(content: bytes, database: Database, intake: Intake) -> Imported:
         )
     if not any(arrival.event.type == "door" for arrival in arrivals):
         warnings.append("It has no door cycles, so it gives no boardings. Draw a counting line at each door.")
-    [(fleet, vehicle)] = names
-    return Imported(
-        fleet=fleet,
-        vehicle=vehicle,
-        events=len(arrivals),
-        first=min(times),
-        last=max(times),
-        warnings=warnings,
-    )
+    return Imported(**dict(ride), warnings=warnings)
 
 
 def _arrivals(content: bytes, now_s: float) -> Iterator[Arrival]:
@@ -106,20 +116,3 @@ def _fields(number: int, line: str) -> dict[str, Any]:
             f"Line {number} is not an event. Save only the standard output of `cabinsight analyze`."
         )
     return fields
-
-
-def _refuse_overlap(connection: Connection, event: messages.Event, first_s: float, last_s: float) -> None:
-    """A ride that is analysed again has new ids, and would count everyone twice."""
-    query = select(vehicles.c.id, vehicles.c.state).filter_by(fleet=event.fleet, vehicle=event.vehicle)
-    for number, state in connection.execute(query).all():
-        during = loads.c.at_ms.between(
-            round((first_s + CLOCK_SLIP_S) * 1000), round((last_s - CLOCK_SLIP_S) * 1000)
-        )
-        is_same_file = event.stream_id in Vehicle.model_validate_json(state).streams
-        if not is_same_file and connection.scalar(
-            select(exists().where(loads.c.vehicle_id == number, during))
-        ):
-            raise RideError(
-                f"Another ride of {event.vehicle} has been imported for that time. Remove the imports first, "
-                "or give this one another vehicle.id."
-            )

@@ -17,6 +17,7 @@ from fleet.store.database import Database, open_reader
 from fleet.store.ridership import queue, timetables
 from fleet.store.ridership.changes import Changes, apply
 from fleet.store.ridership.queue import Job
+from fleet.timetable.storage import FormatError
 from fleet.views import SIMULATED
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ Lot = tuple[list[Changes], list[str]]
 
 
 class Matcher:
-    def __init__(self, database: Database, call: Callable[..., Lot]) -> None:
+    def __init__(self, database: Database, call: Callable[..., Lot | str]) -> None:
         """`call` runs a function with its arguments, in another process."""
         self.problem: str | None = None
         self._database, self._call = database, call
@@ -44,14 +45,16 @@ class Matcher:
         with self._database.writing() as connection:
             jobs = queue.take(connection, lease, now_s, JOBS_AT_ONCE)
         try:
-            results, faults = self._call(match_lot, self._database.url, jobs)
+            lot = self._call(match_lot, self._database.url, jobs)
         except ChildError as error:
-            self._complain(f"Trips are not being matched: {error}.")  # They come again when the lease ends.
+            lot = str(error)
+        if isinstance(lot, str):
+            self._complain(f"Trips are not being matched: {lot}.")  # They come again when the lease ends.
             return False
-        self.problem = None
+        self.problem, (results, faults) = None, lot
         for fault in faults:
             log.error("A vehicle's trips could not be matched. Please report this.\n%s", fault)
-        untouched = [Changes(job.vehicle_id, {"taken_s": job.since_s}) for job in jobs[len(results) :]]
+        untouched = [_unchanged(job, job.since_s) for job in jobs[len(results) :]]
         with self._database.writing() as connection:
             apply(connection, lease, results + untouched, clock.now_s())
         return bool(jobs)
@@ -62,7 +65,8 @@ class Matcher:
         self.problem = problem
 
 
-def match_lot(url: URL, jobs: Sequence[Job]) -> Lot:
+def match_lot(url: URL, jobs: Sequence[Job]) -> Lot | str:
+    """Returns the cause if no vehicle can be matched."""
     engine, library = _opened(url)
     results: list[Changes] = []
     faults, deadline_s = [], time.monotonic() + LOT_S
@@ -73,12 +77,18 @@ def match_lot(url: URL, jobs: Sequence[Job]) -> Lot:
                 results.append(rematch(connection, library, versions[job.fleet == SIMULATED], job))
             except SQLAlchemyError:
                 raise
+            except FormatError as error:
+                return str(error)
             except Exception:  # One vehicle's fault must not stop the matching of all the others.
-                results.append(Changes(job.vehicle_id, {"taken_s": None}))
+                results.append(_unchanged(job, None))
                 faults.append(f"{job}\n{traceback.format_exc()}")
             if time.monotonic() > deadline_s or sum(map(len, results)) > LOT_ROWS:
                 break
     return results, faults
+
+
+def _unchanged(job: Job, next_s: float | None) -> Changes:
+    return Changes(job.vehicle_id, {"taken_s": None} | {"review_s" if job.is_review else "taken_s": next_s})
 
 
 @cache

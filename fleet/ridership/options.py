@@ -62,15 +62,15 @@ class Option:
 
     @property
     def trip(self) -> Trip:
-        return self.timetable.trips[self.run.departure.trip]
+        return self.run.trip
 
     @property
     def keeps_times(self) -> bool:
-        return self.run.departure.first_s == self.run.departure.last_s
+        return self.run.first_s == self.run.last_s
 
     @cached_property
     def duty(self) -> Duty:
-        duration_s = int(self.timetable.stop_times(self.trip, self.traversal.pattern)[1, -1])
+        duration_s = int(self.trip.times_s[0, -1])
         return Duty(
             self.trip.id, self.run.service_date, self.trip.block_id, self.due_s, self.due_s + duration_s
         )
@@ -96,10 +96,10 @@ def find_options(timetable: Timetable, traversal: Traversal, history: History) -
     for run in timetable.runs(
         pattern, since_s, traversal.start_s + (CLAIMED_WITHIN_S if claimed_id else EARLIEST_S)
     ):
-        trip = timetable.trips[run.departure.trip]
-        starts_s = times_s - timetable.stop_times(trip, pattern)[2, traversal.places]
+        trip = run.trip
+        starts_s = times_s - trip.times_s[1, traversal.places]
         start_s = _median(starts_s[:3])  # Of three stops, since a layover blurs the first.
-        first_s, last_s = run.day_start_s + run.departure.first_s, run.day_start_s + run.departure.last_s
+        first_s, last_s = run.day_start_s + run.first_s, run.day_start_s + run.last_s
         due_s = min(max(60 * round(start_s / 60), first_s), last_s)
         is_timely = -EARLIEST_S <= start_s - due_s <= LATEST_S and (is_whole or len(passages) >= LEAST_STOPS)
         if trip.id != claimed_id and not is_timely:

@@ -14,6 +14,8 @@ from fleet.ridership.journeys import find_journeys
 from fleet.ridership.matching import core_s, find_all_options
 from fleet.ridership.options import Option
 from fleet.ridership.reports import History
+from fleet.ridership.track import BREAK_S
+from fleet.ridership.visits import Journey
 from fleet.store.ridership import rows, timetables
 from fleet.store.ridership.changes import Changes, Row
 from fleet.store.ridership.inputs import LEAD_S, VehicleStore
@@ -21,6 +23,7 @@ from fleet.store.ridership.queue import Job
 from fleet.store.ridership.tables import door_days, stop_visits, trips
 from fleet.store.ridership.tables import timetables as stored_timetables
 from fleet.timetable.model import Timetable
+from fleet.timetable.storage import from_bytes
 
 TURN_S = DAY_S / 4  # Of a backlog, so that other vehicles and the database's writer never wait long.
 KEPT_IN_MEMORY = 3  # The timetable in force, the one before it, and the simulated one.
@@ -35,7 +38,7 @@ class Library:
     def get(self, connection: Connection, digest: str) -> Timetable:
         if digest not in self._open:
             content = select(stored_timetables.c.content).filter_by(digest=digest)
-            self._open[digest] = Timetable.from_bytes(connection.execute(content).scalar_one())
+            self._open[digest] = from_bytes(connection.execute(content).scalar_one())
             if len(self._open) > KEPT_IN_MEMORY:
                 self._open.popitem(last=False)
         self._open.move_to_end(digest)
@@ -47,8 +50,8 @@ def rematch(connection: Connection, library: Library, versions: Sequence[Any], j
     store, key = VehicleStore(connection, job.vehicle_id), {"vehicle_id": job.vehicle_id}
     since_s, until_s = store.resume_s(job.since_s, bool(versions)), job.since_s + TURN_S
     next_s = store.next_news_s(until_s)
-    history = store.history(since_s - LEAD_S, until_s)
-    old_trips, old_visits = (read(since_s, next_s or math.inf) for read in (store.trips, store.visits))
+    history, settled = store.history(since_s - LEAD_S, until_s), store.settled(since_s)
+    old_trips = store.trips(since_s, next_s or math.inf)
     zone = ZoneInfo(versions[0].zone if versions else "UTC")
     digests = {library.get(connection, name): name for name in _digests(versions, old_trips, history, zone)}
     options = [
@@ -57,7 +60,10 @@ def rematch(connection: Connection, library: Library, versions: Sequence[Any], j
         for option in find_all_options(timetable, history)
         if digest == _digest_for(option, versions, old_trips)
     ]
-    journeys = find_journeys(history, options, store.settled(since_s))
+    journeys = find_journeys(history, options, settled)
+    if job.is_review:
+        missed_s = _first_missed_s(journeys, old_trips, history)
+        return Changes(job.vehicle_id, {"taken_s": missed_s, "review_s": None if missed_s else next_s})
 
     changes = Changes(
         job.vehicle_id, {"taken_s": next_s} | ({} if next_s else rows.present_state(journeys, history))
@@ -66,7 +72,8 @@ def rematch(connection: Connection, library: Library, versions: Sequence[Any], j
     changes.replace(
         trips, old_trips, [key | rows.trip_row(*trip, digests[trip[1].timetable]) for trip in matched]
     )
-    visits = [key | row for journey in journeys for row in rows.visit_rows(journey, zone)]
+    visits = [key | row for row in rows.visit_rows(journeys, settled, zone)]
+    old_visits = store.visits(since_s, next_s or math.inf)
     touched = changes.replace(stop_visits, old_visits, visits)
     days = {
         row["service_date"]: key | {"service_date": row["service_date"]}
@@ -78,6 +85,16 @@ def rematch(connection: Connection, library: Library, versions: Sequence[Any], j
         days[day] | row for day in days for row in rows.door_rows(_cycles(store, day, old_visits, visits))
     ]
     return changes
+
+
+def _first_missed_s(journeys: Sequence[Journey], old_trips: Sequence[Any], history: History) -> float | None:
+    """The start of the first trip that is not stored."""
+    reported_s = history.reports[0].time_s if history.reports else math.inf
+    if any(trip.started_s < reported_s - BREAK_S for trip in old_trips):
+        return None  # The positions of a stored trip have expired, so matching it again would lose it.
+    stored = {(trip.trip_id, trip.due_s) for trip in old_trips}
+    found = ((journey.started_s, journey.option) for journey in journeys if journey.option)
+    return next((at_s for at_s, option in found if (option.trip.id, option.due_s) not in stored), None)
 
 
 def _digests(

@@ -14,6 +14,15 @@ Source = Literal["signal", "agency", "positions"]
 Part = Literal["both", "boardings", "alightings"]
 
 
+class CabinCount(NamedTuple):
+    """A count that is `good`, or has a range. A `good` one from a vehicle that sends no range is exact."""
+
+    total: int
+    least: int
+    most: int
+    good: bool
+
+
 class Report(NamedTuple):
     """An `occupancy` event."""
 
@@ -21,8 +30,7 @@ class Report(NamedTuple):
     seq: int
     lat: float | None = None
     lon: float | None = None
-    on_board: int | None = None
-    """The cabin's count, if it is `good`."""
+    cabin: CabinCount | None = None
     doors_open: bool | None = None
     doors: str | None = None
     """How well the worst door is seen: `absent` without counters, and None from a vehicle too old to say."""

@@ -13,10 +13,11 @@ from fleet import clock
 from fleet.child import Child
 from fleet.errors import SetupError
 from fleet.intake import Intake
-from fleet.ridership.agency import POLL_S, AgencyFeed, AgencyIds
+from fleet.ridership.agency import POLL_S, AgencyFeed
 from fleet.ridership.feed_watcher import FeedWatcher, timetable_row
 from fleet.ridership.imports import MAX_BYTES, RideError, import_ride
 from fleet.ridership.matcher import Matcher
+from fleet.ridership.vehicle_ids import AgencyIds, UnusedIds
 from fleet.simulated.town import write_feed
 from fleet.store.database import Database
 from fleet.store.ridership import timetables
@@ -45,6 +46,7 @@ class Ridership:
         self._agency = settings.agency_feed and AgencyFeed(
             settings.agency_feed, settings.agency_headers, settings.agency_ids, database
         )
+        self._ids = UnusedIds(settings.agency_ids, database) if settings.agency_ids.rows else None
 
     def prepare(self, intake: Intake, simulate: bool) -> None:
         """Only a first feed is waited for, or can stop the start. Later, the control room comes first."""
@@ -68,11 +70,12 @@ class Ridership:
             yield "timetable", self._watcher.check, WATCH_PAUSE_S
         if self._agency:
             yield "agency", self._agency.poll, POLL_S
+        if self._ids:
+            yield "vehicle ids", self._ids.check, WATCH_PAUSE_S
 
     def problems(self) -> list[str]:
-        return [
-            part.problem for part in (self._watcher, self._agency, self._matcher) if part and part.problem
-        ]
+        parts = self._watcher, self._agency, self._ids, self._matcher
+        return [part.problem for part in parts if part and part.problem]
 
     def close(self) -> None:
         self._child.close()

@@ -53,15 +53,18 @@ class _Link:
 
 def find_traversals(timetable: Timetable, track: Track) -> Iterator[Traversal]:
     """They may overlap: the timetable decides between them."""
-    links: defaultdict[int, list[_Link]] = defaultdict(list)
+    passages: defaultdict[int, list[Passage]] = defaultdict(list)
     for passage in track.passages(timetable):
-        for number, place in timetable.patterns_at.get(passage.stop, ()):
-            links[number].append(_Link(place, passage))
-    for number in sorted(links):
-        pattern = timetable.patterns[number]
+        for number in timetable.patterns_at[passage.stop]:
+            passages[number].append(passage)
+    for number in sorted(passages):
+        pattern, places = timetable.patterns[number], defaultdict[int, list[int]](list)
+        for place, stop in enumerate(pattern.stops):
+            places[stop].insert(0, place)
+        links = [_Link(place, passage) for passage in passages[number] for place in places[passage.stop]]
         aligner = _Aligner(timetable, pattern, track)
-        aligner.link(links[number])
-        for chain in _chains(links[number]):
+        aligner.link(links)
+        for chain in _chains(links):
             if traversal := aligner.traversal(chain):
                 yield traversal
 
@@ -70,8 +73,7 @@ class _Aligner:
     def __init__(self, timetable: Timetable, pattern: Pattern, track: Track) -> None:
         self._pattern, self._track = pattern, track
         self._along_m: list[float] = timetable.distances_m(pattern).tolist()
-        usual = timetable.trips[pattern.departures[0].trip]
-        self._due_s: list[int] = timetable.stop_times(usual, pattern)[1].tolist()
+        self._due_s: list[int] = pattern.trips[0].times_s[0].tolist()
 
     def link(self, links: Sequence[_Link]) -> None:
         """Give each the predecessor that scores best."""

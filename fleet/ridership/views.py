@@ -2,11 +2,14 @@
 
 from datetime import date
 from typing import Literal
+from uuid import UUID
 
 from fleet.ridership.current import Match
 from fleet.views import Named
 from pipeline.bias import Bias
 from pipeline.events.base import Location, Model, Timestamp
+
+Result = Literal["passes", "fails", "too_few_stops"]
 
 
 class Trip(Named):
@@ -30,6 +33,7 @@ class Trip(Named):
     alightings: int | None
     uncounted_stops: int
     peak_load: int | None
+    """Null unless the load is known after every stop."""
 
 
 class StopVisit(Named):
@@ -49,6 +53,9 @@ class StopVisit(Named):
     departure: Timestamp
     interpolated: bool
     """No position was near the stop, so its times come from the stops on either side."""
+    at_terminus: bool
+    """It is the trip's last stop, whose time is its `arrival`."""
+    scheduled_arrival: Timestamp | None
     scheduled_departure: Timestamp | None
     boardings: int | None
     """As counted, so they add up to those of `/api/doors`. Null where there is no trustworthy count."""
@@ -59,6 +66,9 @@ class StopVisit(Named):
     load: int | None
     """On board on leaving."""
     load_source: Literal["cabin", "doors"] | None
+    """Whichever weighs more in `load`."""
+    cabin_range: tuple[int, int] | None
+    """The least and the most on board, by the cabin's cameras."""
     quality: Literal["good", "degraded", "none"]
     """Of `boardings` and `alightings`."""
     reasons: list[str]
@@ -68,6 +78,7 @@ class RouteHour(Model):
     """The trips of a route that were due to start in one hour of the timetable's clock."""
 
     hour: int
+    """24 and more for trips that leave after the midnight that ends their service day."""
     direction_id: int | None
     trips: int
     counted_trips: int
@@ -84,14 +95,25 @@ class RouteTotal(Model):
     route_id: str
     route: str
     trips: int
+    counted_trips: int
+    """Those that were seen whole, with a count at every stop."""
     boardings: int | None
+    """On all of the trips, as far as they were counted."""
+    alightings: int | None
+    peak_load: int | None
+
+
+class RouteDay(RouteTotal):
+    service_date: date
 
 
 class DoorHealth(Model):
     door: str
+    silent: bool
+    """It sent no cycle in the period, or has stopped sending them while the vehicle ran on."""
     cycles: int
-    boardings: int
-    alightings: int
+    boardings: int | None
+    alightings: int | None
     doubtful_cycles: int
     longest_zeros: int
     """The most cycles in a row, in one day, in which nobody was counted."""
@@ -100,8 +122,9 @@ class DoorHealth(Model):
 
 class CounterHealth(Named):
     days: int
-    boardings: int
-    alightings: int
+    boardings: int | None
+    """Null if no door sent a cycle."""
+    alightings: int | None
     imbalance: float | None
     """Each day's difference between boardings and alightings, as a share of both together."""
     concern: float
@@ -115,6 +138,7 @@ class Verdict(Model):
     bias: Bias
     passes: bool
     """The whole 95% interval lies inside the margin."""
+    result: Result
     more_stops: int | None
     """How many more like these would make it pass. Null if none would: the bias is outside the margin."""
 
@@ -125,6 +149,23 @@ class Accuracy(Model):
     boardings: Verdict
     alightings: Verdict
     passes: bool
+    result: Result
+    """The worse of the two."""
+
+
+class StoredCheck(Model):
+    check_id: str
+    name: str | None
+    added: Timestamp | None
+    added_by: str | None
+    stops: int
+    first: Timestamp
+    last: Timestamp
+
+
+class RideChecks(Accuracy):
+    checks: list[StoredCheck]
+    """Newest first. Of a stop that is in several, only the newest counts."""
 
 
 class UnusedRow(Model):
@@ -137,12 +178,16 @@ class RideCheck(Accuracy):
     unused: list[UnusedRow]
 
 
-class Imported(Model):
+class StoredImport(Model):
+    import_id: UUID
     fleet: str
     vehicle: str
     events: int
     first: Timestamp
     last: Timestamp
+
+
+class Imported(StoredImport):
     warnings: list[str]
 
 
@@ -156,6 +201,8 @@ class TimetableState(Model):
     routes: int
     trips: int
     stops: int
+    set_aside: list[str]
+    """The feed's bad rows, each with its file, line and cause. Trips that depend on one are left out."""
 
 
 class Timetables(Model):

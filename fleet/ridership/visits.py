@@ -7,7 +7,7 @@ import numpy as np
 
 from fleet.ridership.matching import SHARED_STOPS
 from fleet.ridership.options import Option
-from fleet.ridership.reports import Cycle
+from fleet.ridership.reports import CabinCount, Cycle
 from fleet.timetable.model import Stop
 
 LAYOVER_S = 1_800.0  # Passengers wait no longer in a standing bus, and a longer pause leaves it empty.
@@ -36,10 +36,13 @@ class Visit:
     alightings: int | None = None
     quality: Literal["good", "degraded", "none"] = "none"
     reasons: list[str] = field(default_factory=list)
-    cabin_count: int | None = None
+    cabin: CabinCount | None = None
+    """On the way to the next stop."""
     balanced_boardings: int | None = None
     balanced_alightings: int | None = None
     load: int | None = None
+    cabin_count: int | None = None
+    """The cabin's total, if it weighs more in `load` than the doors do."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,11 @@ class Journey:
 def journey_of(option: Option, after_s: float) -> Journey:
     """`after_s` is when the trip before it ended."""
     traversal, timetable = option.traversal, option.timetable
-    sequences, arrivals_s, departures_s = timetable.stop_times(option.trip, traversal.pattern).tolist()
+    arrivals_s, departures_s = option.trip.times_s.tolist()
     calls = [
         Call(
             timetable.stops[stop],
-            sequences[place],
+            option.trip.sequences[place],
             *(option.due_s + s[place] for s in (arrivals_s, departures_s)),
         )
         for place, stop in enumerate(traversal.pattern.stops)

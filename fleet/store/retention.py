@@ -56,15 +56,17 @@ def expire(database: Database, now_s: float, keep_s: float) -> Iterator[None]:
         yield
 
 
-def forget_fleet(connection: Connection, fleet: str) -> None:
-    members = select(vehicles.c.id).where(vehicles.c.fleet == fleet)
+def forget_fleet(connection: Connection, fleet: str, vehicle: str | None = None) -> None:
+    """All of its vehicles, or only the one that is named."""
+    names = {"fleet": fleet} | ({} if vehicle is None else {"vehicle": vehicle})
+    members = select(vehicles.c.id).filter_by(**names)
     for table, parent, key in ((notes, cases, notes.c.case_id), (media_parts, media, media_parts.c.media_id)):
         connection.execute(
             delete(table).where(key.in_(select(parent.c.id).where(parent.c.vehicle_id.in_(members))))
         )
     for table in OF_A_VEHICLE:
         connection.execute(delete(table).where(table.c.vehicle_id.in_(members)))
-    connection.execute(delete(vehicles).where(vehicles.c.fleet == fleet))
+    connection.execute(delete(vehicles).filter_by(**names))
 
 
 def _expire_cases(connection: Connection, vehicle_id: int, before_s: float) -> None:

@@ -76,7 +76,8 @@ def find_vehicle(connection: Connection, now_s: float, fleet: str, name: str) ->
 def positions(connection: Connection, now_s: float) -> Sequence[Any]:
     """The few columns that a feed needs, for every vehicle that is not imported."""
     columns = vehicles.c["fleet", "vehicle", "counted_s", "total", "seats", "places", "status", "lat", "lon"]
-    return connection.execute(_now(now_s, *columns).where(~IS_IMPORTED).order_by(vehicles.c.id)).all()
+    query = _now(now_s, *columns, *vehicles.c["least", "most", "heard_s"])
+    return connection.execute(query.where(~IS_IMPORTED).order_by(vehicles.c.id)).all()
 
 
 def summarise(connection: Connection, now_s: float) -> views.Summary:

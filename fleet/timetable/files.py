@@ -5,13 +5,14 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, TypeVar
 
 MAX_FEED_BYTES = 2 * 1024**3  # Unpacked: some 30 million stop times, several times a large city's.
+LISTED_FAULTS = 50  # The rest are only counted.
 MAX_LINE_CHARACTERS = 100_000
 NAMES = (
     "agency.txt",
@@ -26,47 +27,18 @@ NAMES = (
 )
 _UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError)
 
+Parsed = TypeVar("Parsed")
+
 
 class FeedError(Exception):
     """Why a feed is refused, with the file and the line where there is one."""
 
 
-class Rows:
-    """The wanted columns of one file. Cells are as they stand, and a missing one is empty."""
-
-    def __init__(self, text: IO[str], required: Sequence[str], optional: Sequence[str]) -> None:
-        self._reader = csv.reader(_lines(text), skipinitialspace=True)
-        self._required, self._optional = required, optional
-
-    @property
-    def line(self) -> int:
-        return self._reader.line_num
-
-    def __iter__(self) -> Iterator[Sequence[str]]:
-        header = [name.strip().lower() for name in next(filter(any, self._reader), [])]
-        if not header:
-            return
-        if missing := [name for name in self._required if name not in header]:
-            hint = ". GTFS separates columns with commas" if len(header) == 1 else ""
-            raise ValueError(f"the header has no {missing[0]}{hint}")
-        width = len(header)
-        wanted = (*self._required, *self._optional)
-        places = [header.index(name) if name in header else width for name in wanted]
-        pick = itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
-        for row in filter(any, self._reader):
-            if len(row) != width:
-                if any(row[width:]):
-                    raise ValueError(
-                        f"{len(row)} values under {width} columns. Put a text with commas in quotes"
-                    )
-                row = (row + [""] * width)[:width]
-            row.append("")
-            yield pick(row)
-
-
 class Feed:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._faults: list[str] = []
+        self._fault_count = 0
         try:
             sizes = self._list()
         except _UNREADABLE as error:
@@ -100,21 +72,54 @@ class Feed:
                     whole.update(block)
         return whole.hexdigest()
 
-    @contextmanager
-    def rows(self, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Rows]:
-        """A ValueError in the block refuses the feed at the row in hand."""
+    @property
+    def faults(self) -> list[str]:
+        """What has been set aside so far, each with its file, line and cause."""
+        unlisted = self._fault_count - len(self._faults)
+        return self._faults + [f"and {unlisted:,} more"] * (unlisted > 0)
+
+    def set_aside(self, name: str, line: int, cause: object) -> None:
+        self._fault_count += 1
+        if self._fault_count <= LISTED_FAULTS:
+            self._faults.append(f"{name}, line {line}: {cause}")
+
+    def read(
+        self,
+        name: str,
+        required: Sequence[str],
+        optional: Sequence[str],
+        parse: Callable[..., Parsed],
+        on_fault: Callable[[str], object] = lambda _: None,
+    ) -> Iterator[tuple[int, Parsed]]:
+        """Each row's line, and what `parse` makes of its cells. A missing cell is empty.
+
+        A row for which `parse` raises a ValueError is set aside, and `on_fault` gets its first cell.
+        """
         if name not in self:
             raise FeedError(f"{name} is missing")
         with self._open(name) as file:
-            rows = Rows(
-                io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline=""), required, optional
-            )
+            text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="")
+            rows = csv.reader(_lines(text), skipinitialspace=True)
             try:
-                yield rows
+                if not (header := [cell.strip().lower() for cell in next(filter(any, rows), [])]):
+                    return
+                width, pick = len(header), _picker(header, required, optional)
+                for row in filter(any, rows):
+                    length = len(row)
+                    is_too_long = length > width and any(row[width:])
+                    row[width:] = [""] * max(1, width + 1 - length)
+                    try:
+                        if is_too_long:
+                            advice = "Put a text with commas in quotes"
+                            raise ValueError(f"{length} values under {width} columns. {advice}")
+                        yield rows.line_num, parse(*pick(row))
+                    except ValueError as error:
+                        self.set_aside(name, rows.line_num, error)
+                        on_fault(pick(row)[0].strip())
             except _LineError as error:
-                raise FeedError(f"{name}, line {rows.line + 1}: {error}") from None
+                raise FeedError(f"{name}, line {rows.line_num + 1}: {error}") from None
             except (ValueError, csv.Error) as error:
-                raise FeedError(f"{name}, line {rows.line}: {error}") from None
+                raise FeedError(f"{name}, line {rows.line_num}: {error}") from None
 
     def _list(self) -> dict[str, int]:
         if self._path.is_dir():
@@ -138,6 +143,17 @@ class Feed:
 
 class _LineError(Exception):
     """About the line that the CSV reader is waiting for."""
+
+
+def _picker(
+    header: list[str], required: Sequence[str], optional: Sequence[str]
+) -> Callable[[list[str]], Sequence[str]]:
+    """It takes a row with one empty cell at its end, which stands for the columns that the file lacks."""
+    if missing := [name for name in required if name not in header]:
+        hint = ". GTFS separates columns with commas" if len(header) == 1 else ""
+        raise ValueError(f"the header has no {missing[0]}{hint}")
+    places = [header.index(name) if name in header else len(header) for name in (*required, *optional)]
+    return itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
 
 
 def _lines(text: IO[str]) -> Iterator[str]:

@@ -1,23 +1,24 @@
-"""A timetable in memory, and as the bytes that the store keeps of it."""
+"""A timetable in memory."""
 
-import io
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import groupby
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from fleet.clock import DAY_S
+from fleet.timetable.compact import Packed
 
 EARTH_RADIUS_M = 6_371_000.0
-FORMAT = 1
+MAX_PATTERN_ROWS = 200_000  # Stop times that are sorted into patterns at once. A route with more is split.
 
 Floats = NDArray[np.float64]
 
@@ -36,6 +37,22 @@ class Route(NamedTuple):
     colour: str
 
 
+class Departures(NamedTuple):
+    """When a trip leaves its first stop, in seconds of its service day."""
+
+    first_s: int
+    last_s: int
+    every_s: int = 0
+    """Without this, it leaves once at any time from `first_s` to `last_s`."""
+
+    def between(self, since_s: float, until_s: float) -> list[tuple[int, int]]:
+        """The earliest and the latest second of each, in a time that overlaps this one."""
+        if not self.every_s:
+            return [(self.first_s, self.last_s)]
+        starts_s = range(self.first_s, max(self.last_s, self.first_s + 1), self.every_s)
+        return [(start_s, start_s) for start_s in starts_s if since_s <= start_s <= until_s]
+
+
 class Trip(NamedTuple):
     id: str
     route: int
@@ -44,97 +61,85 @@ class Trip(NamedTuple):
     headsign: str
     block_id: str
     shape_id: str
-    row: int
-    """Of its first stop in the timetable's `stop_times`."""
-
-
-class Departure(NamedTuple):
-    """When a trip leaves its first stop, in seconds of its service day. One of `frequencies.txt` has many."""
-
-    trip: int
-    first_s: int
-    last_s: int
-    """Later than `first_s` for a service that keeps a headway and no times."""
     repeated: bool
+    """It is in `frequencies.txt`."""
+    departures: list[Departures]
+    sequences: list[int]
+    steps_s: list[int]
+    """From each arrival or departure to the next. These compress far better than times do."""
+
+    @property
+    def times_s(self) -> NDArray[np.int64]:
+        """A row of arrivals and a row of departures, in seconds after leaving the first stop."""
+        return np.cumsum([-self.steps_s[0], *self.steps_s]).reshape(-1, 2).T
 
 
 class Pattern(NamedTuple):
-    """The trips that call at the same stops."""
+    """Trips of one route that call at the same stops."""
 
     stops: list[int]
-    departures: list[Departure]
+    trips: list[Trip]
     longest_s: int
 
 
-@dataclass
+@dataclass(slots=True)
 class Service:
-    weekdays: list[int] = field(default_factory=list)
-    first: date = date.max
-    last: date = date.min
-    exceptions: dict[date, bool] = field(default_factory=dict)
+    """Days are ordinals, as `date.toordinal` gives them."""
+
+    weekdays: list[int]
+    first: int
+    last: int
+    added: set[int]
+    removed: set[int]
 
     def runs_on(self, day: date) -> bool:
-        return self.exceptions.get(day, self.first <= day <= self.last and day.weekday() in self.weekdays)
-
-
-class Contents(NamedTuple):
-    zone: str
-    stops: list[Stop]
-    routes: list[Route]
-    services: list[Service]
-    trips: list[Trip]
-    patterns: list[Pattern]
+        number = day.toordinal()
+        is_usual = self.first <= number <= self.last and day.weekday() in self.weekdays
+        return number in self.added or (is_usual and number not in self.removed)
 
 
 class Run(NamedTuple):
-    """One departure on one day."""
+    """One departure on one day. `last_s` is later than `first_s` for a service that keeps no times."""
 
-    departure: Departure
+    trip: Trip
+    first_s: int
+    last_s: int
     service_date: date
     day_start_s: float
 
 
-_CONTENTS = TypeAdapter(Contents)
-
-
 class Timetable:
-    def __init__(self, contents: Contents, stop_times: NDArray[np.int32]) -> None:
-        """`stop_times` has rows of `stop_sequence`, arrival and departure, in seconds into the trip."""
-        self._contents, self._stop_times = contents, stop_times
-        self.zone = ZoneInfo(contents.zone)
-        _, self.stops, self.routes, self.services, self.trips, self.patterns = contents
+    def __init__(self, zone: str, stops: Sequence[Stop], routes: Iterable[Route]) -> None:
+        self.zone = ZoneInfo(zone)
+        self.stops, self.routes = Packed(Stop, stops), Packed(Route, routes)
+        self.services, self.patterns = Packed(Service), Packed(Pattern)
+        self.patterns_at = Packed(list[int])
+        """For each stop, the numbers of the patterns that call there."""
+        self.degrees: Floats = np.array([(stop.lat, stop.lon) for stop in stops])
+        """Of each stop."""
 
-    def to_bytes(self) -> bytes:
-        packed, contents = io.BytesIO(), np.frombuffer(_CONTENTS.dump_json(self._contents), np.uint8)
-        np.savez_compressed(packed, format=FORMAT, contents=contents, stop_times=self._stop_times)
-        return packed.getvalue()
-
-    @classmethod
-    def from_bytes(cls, packed: bytes) -> Self:
-        with np.load(io.BytesIO(packed)) as arrays:
-            return cls(_CONTENTS.validate_json(arrays["contents"].tobytes()), arrays["stop_times"])
-
-    @property
-    def days(self) -> tuple[date, date]:
-        """The first and the last on which a trip may run."""
-        services = [self.services[number] for number in {trip.service for trip in self.trips}]
-        days = [day for service in services for day, runs in service.exceptions.items() if runs]
-        days += [day for service in services if service.weekdays for day in (service.first, service.last)]
-        return min(days, default=date.max), max(days, default=date.min)
-
-    def stop_times(self, trip: Trip, pattern: Pattern) -> NDArray[np.int32]:
-        return self._stop_times[:, trip.row : trip.row + len(pattern.stops)]
+    def add_trips(self, trips: Iterable[tuple[tuple[int, ...], Trip]]) -> None:
+        """Call once, with each trip and its stops, route by route."""
+        calls = [array("i") for _ in range(len(self.stops))]
+        for pattern in _patterns(trips):
+            for stop in set(pattern.stops):
+                calls[stop].append(len(self.patterns))
+            self.patterns.append(pattern)
+        calls.reverse()
+        while calls:
+            self.patterns_at.append(calls.pop().tolist())
 
     def runs(self, pattern: Pattern, since_s: float, until_s: float) -> Iterator[Run]:
         """Those that leave their first stop in this time."""
-        latest_s = max(departure.last_s for departure in pattern.departures)
+        departures = [(trip, times) for trip in pattern.trips for times in trip.departures]
+        latest_s = max(times.last_s for _, times in departures)
         day = self.local_date(since_s - latest_s) - timedelta(days=1)
         while (start_s := day_start_s(day, self.zone)) <= until_s:
             first_s, last_s = since_s - start_s, until_s - start_s
-            for departure in pattern.departures if first_s <= latest_s else ():
-                is_due = departure.first_s <= last_s and departure.last_s >= first_s
-                if is_due and self.services[self.trips[departure.trip].service].runs_on(day):
-                    yield Run(departure, day, start_s)
+            for trip, times in departures if first_s <= latest_s else ():
+                is_due = times.first_s <= last_s and times.last_s >= first_s
+                if is_due and self.services[trip.service].runs_on(day):
+                    yield from (Run(trip, *span, day, start_s) for span in times.between(first_s, last_s))
             day += timedelta(days=1)
 
     def local_date(self, time_s: float) -> date:
@@ -146,16 +151,7 @@ class Timetable:
 
     @cached_property
     def stop_places(self) -> Floats:
-        return self.project(*np.array([(stop.lat, stop.lon) for stop in self.stops]).T)
-
-    @cached_property
-    def patterns_at(self) -> dict[int, list[tuple[int, int]]]:
-        """For each stop, the patterns that call there, each with the stop's place in it. Last place first."""
-        calls = defaultdict(list)
-        for number, pattern in enumerate(self.patterns):
-            for place, stop in reversed(list(enumerate(pattern.stops))):
-                calls[stop].append((number, place))
-        return calls
+        return self.project(*self.degrees.T)
 
     def distances_m(self, pattern: Pattern) -> Floats:
         """From the first stop to each, in straight lines from stop to stop."""
@@ -164,10 +160,24 @@ class Timetable:
 
     def project(self, lat: Floats, lon: Floats) -> Floats:
         """To metres on a sinusoidal map through the feed's first stop, which is true enough for a country."""
-        east = np.radians((lon - self.stops[0].lon + 180) % 360 - 180) * np.cos(np.radians(lat))
+        east = np.radians((lon - self.degrees[0, 1] + 180) % 360 - 180) * np.cos(np.radians(lat))
         return np.column_stack([east * EARTH_RADIUS_M, np.radians(lat) * EARTH_RADIUS_M])
 
 
 def day_start_s(day: date, zone: ZoneInfo) -> float:
     """GTFS counts from twelve hours before noon, which is not midnight when the clocks change."""
     return datetime.combine(day, time(12), zone).timestamp() - DAY_S / 2
+
+
+def _patterns(trips: Iterable[tuple[tuple[int, ...], Trip]]) -> Iterator[Pattern]:
+    for _, of_route in groupby(trips, key=lambda item: item[1].route):
+        while True:
+            grouped, rows = defaultdict(list), 0
+            for stops, trip in of_route:  # It goes on where it last stopped.
+                grouped[stops].append(trip)
+                if (rows := rows + len(stops)) > MAX_PATTERN_ROWS:
+                    break
+            if not grouped:
+                break
+            for stops, found in grouped.items():
+                yield Pattern(list(stops), found, max(sum(trip.steps_s[1:-1]) for trip in found))

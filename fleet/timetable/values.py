@@ -62,12 +62,10 @@ def zone(text: str) -> str:
         raise _refusal("agency_timezone", text, "a time zone such as Europe/Oslo") from None
 
 
-def new_id(text: str, column: str, known: Mapping[str, object]) -> str:
-    if not (name := text.strip()):
+def name(text: str, column: str) -> str:
+    if not text.strip():
         raise ValueError(f"{column} is empty")
-    if name in known:
-        raise ValueError(f"{column} {name[:60]!r} is there twice")
-    return name
+    return text.strip()
 
 
 def reference(text: str, column: str, known: Mapping[str, int], file: str) -> int:

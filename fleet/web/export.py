@@ -6,24 +6,28 @@ import zipfile
 from collections.abc import Sequence
 from datetime import datetime
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from sqlalchemy import Connection
 
 from fleet import views
 from fleet.clock import moment
 from fleet.store import casebook, media
 from fleet.store.audit import Act
+from fleet.store.ridership import timetables
 from fleet.web.common import file_name
 
 SUFFIXES = {"still": "jpg", "clip": "mp4"}
 
 
-def _utc(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M:%S} UTC"
+@pass_context
+def _local(context: Context, time: datetime) -> str:
+    """With its offset, so that it is clear on the night when the clocks change."""
+    return time.astimezone(context["zone"]).isoformat(" ", "seconds")
 
 
 _TEMPLATES = Environment(loader=PackageLoader("fleet.web"), autoescape=True, undefined=StrictUndefined)
-_TEMPLATES.filters |= {"utc": _utc, "words": lambda name: name.replace("_", " ").capitalize()}
+_TEMPLATES.filters |= {"local": _local, "words": lambda name: name.replace("_", " ").capitalize()}
 
 
 def sha256(content: bytes) -> str:
@@ -49,7 +53,13 @@ def archive(
     files["case.json"] = case.model_dump_json(indent=2).encode()
     hashes = {path: sha256(content) for path, content in files.items()}
     report = _TEMPLATES.get_template("report.html").render(
-        case=case, pictures=pictures, hashes=hashes, log=log, exporter=act.actor, exported=moment(act.at_s)
+        zone=timetables.zone(connection),
+        case=case,
+        pictures=pictures,
+        hashes=hashes,
+        log=log,
+        exporter=act.actor,
+        exported=moment(act.at_s),
     )
     files["report.html"] = report.encode()
     files["SHA256SUMS"] = "".join(f"{sha256(content)}  {path}\n" for path, content in files.items()).encode()

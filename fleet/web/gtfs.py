@@ -5,11 +5,12 @@ from typing import Any
 
 from google.transit.gtfs_realtime_pb2 import FeedHeader, FeedMessage, TripDescriptor, VehiclePosition
 
-from fleet.ridership.agency import AgencyIds
 from fleet.ridership.current import CurrentTrip
+from fleet.ridership.vehicle_ids import AgencyIds
 from fleet.views import SIMULATED
 from pipeline.events.crowding import occupancy_status
 
+LISTED_S = 300.0  # After its last count. A journey planner would show a silent bus where it last was.
 PERCENTAGE_STEP = 10
 PEOPLE_PER_STEP = 3  # At least. The feed is public, and must not show one person getting on or off.
 _STATUSES = dict(VehiclePosition.OccupancyStatus.items())
@@ -22,11 +23,15 @@ def encode(vehicles: Sequence[Any], ids: AgencyIds, now_s: float) -> bytes:
     feed.header.incrementality = FeedHeader.FULL_DATASET
     feed.header.timestamp = int(now_s)
     named: set[str] = set()
+    real = [row for row in vehicles if row.fleet != SIMULATED]
+    matched = ids.among({(row.fleet, row.vehicle) for row in real})
     # A journey planner would not read the mark, so simulated buses never share a feed with real ones.
-    for row in [row for row in vehicles if row.fleet != SIMULATED] or vehicles:
+    for row in real or vehicles:
+        if (row.counted_s or row.heard_s or 0) < now_s - LISTED_S:
+            continue
         entity = feed.entity.add(id=f"{row.fleet}/{row.vehicle}")
         position = entity.vehicle
-        agency_id = None if row.fleet == SIMULATED else ids.of(row.fleet, row.vehicle) or row.agency_id
+        agency_id = matched.of(row.fleet, row.vehicle, row.agency_id)
         # The specification wants each id once, and two fleets may both have a bus-1.
         position.vehicle.id = agency_id if agency_id and agency_id not in named else entity.id
         named.add(position.vehicle.id)
@@ -47,14 +52,16 @@ def encode(vehicles: Sequence[Any], ids: AgencyIds, now_s: float) -> bytes:
 
 def _add_occupancy(position: Any, row: Any) -> None:
     total, status = row.total, row.status
-    if total is None and row.door_load is not None:
+    is_estimate = total is None or (row.most is not None and status == "NO_DATA_AVAILABLE")
+    if (total := row.door_load if total is None else total) is None:
+        return
+    if is_estimate:
         standing_places = None if row.places is None else row.places - row.seats
-        # Door counts drift, so they are never evidence of an empty vehicle.
-        total, status = row.door_load, occupancy_status(max(row.door_load, 1), row.seats, standing_places)
-    if total is not None:
-        position.occupancy_status = _STATUSES.get(status, VehiclePosition.NO_DATA_AVAILABLE)
-        if row.places:
-            position.occupancy_percentage = percentage(total, row.places)
+        # Neither door counts nor a doubtful count are evidence of an empty vehicle.
+        status = occupancy_status(max(total, 1), row.seats, standing_places)
+    position.occupancy_status = _STATUSES.get(status, VehiclePosition.NO_DATA_AVAILABLE)
+    if row.places and position.occupancy_status != VehiclePosition.NO_DATA_AVAILABLE:
+        position.occupancy_percentage = percentage(total, row.places)
 
 
 def _add_trip(position: Any, trip: CurrentTrip) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock, views
 from fleet.intake import Intake
-from fleet.ridership.agency import AgencyIds
+from fleet.ridership.vehicle_ids import AgencyIds
 from fleet.roles import Role
 from fleet.store import casebook, roster
 from fleet.store.database import Database

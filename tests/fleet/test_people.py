@@ -28,7 +28,9 @@ LEAST_ROLE = {
         "GET /api/stop-visits",
         "GET /api/trips",
         "GET /api/routes",
+        "GET /api/route-days",
         "GET /api/route-hours",
+        "GET /api/imports",
         "GET /api/counters",
         "GET /api/ride-checks",
         "GET /api/tides/{table}.csv",
@@ -74,6 +76,7 @@ LEAST_ROLE = {
         "GET /api/audit",
         "POST /api/imports",
         "DELETE /api/imports",
+        "DELETE /api/imports/{import_id}",
     ],
 }
 FILES = {
@@ -101,7 +104,11 @@ def ids(depot, bus, tmp_path):
     depot.receive(bus.unnumbered("health", pictures={"stills": True}), bus.incident())
     depot.transfers.receive([part(file := media_file(b"JPEG"), b"JPEG")], NOW_S)
     names = {"fleet": "city", "vehicle": "bus-1", "name": "newcomer", "table": "stop_visits"}
-    names |= {"digest": depot.get("/api/timetable")["in_force"]["digest"], "check_id": "none"}
+    names |= {
+        "digest": depot.get("/api/timetable")["in_force"]["digest"],
+        "check_id": "none",
+        "import_id": "00000000-0000-0000-0000-000000000001",
+    }
     return names | {"incident_id": incident_id(1), "case_id": depot.case()["case_id"], "media_id": file.id}
 
 

@@ -8,6 +8,7 @@ from fleet import clock
 from fleet.ridership.feed_watcher import timetable_row
 from fleet.ridership.matcher import Matcher
 from fleet.store.ridership import queue, timetables
+from fleet.ridership.vehicle_ids import AgencyIds, IdRow
 from fleet.timetable.files import Feed
 from fleet.timetable.values import gtfs_time, seconds
 from pipeline.events.base import rfc3339
@@ -68,6 +69,10 @@ def adopt(depot, folder):
         timetables.adopt(connection, timetable_row(Feed(folder)) | {"simulated": False}, depot.now_s)
 
 
+def agency_ids(depot, **ids):
+    depot.app.state.agency_ids = AgencyIds([IdRow(2, "", *row) for row in ids.items()])
+
+
 def match(depot):
     """What the service does in its own time and another process."""
     depot.now_s += queue.REST_S
@@ -92,7 +97,10 @@ def visits(depot, *fields, **parameters):
 
 
 class Driver:
-    """It has door cameras only, unless `cabin` is given. `fields` go into each `occupancy`."""
+    """It has door cameras only, unless `cabin` is given. `fields` go into each `occupancy`.
+
+    As a function, `cabin` turns the true load into a doubtful count and the two ends of its range.
+    """
 
     def __init__(self, vehicle="bus-1", cabin=False, every_s=20, **fields):
         self.computer, self.fields, self.events = Computer(vehicle, NOW_S), fields, []
@@ -118,6 +126,15 @@ class Driver:
             "status": "NO_DATA_AVAILABLE",
         }
         counts = {"sitting": self.on_board, "standing": 0} if self.cabin else unseen
+        if callable(self.cabin):
+            total, least, most = self.cabin(self.on_board)
+            ranges = {"total": [least, most], "sitting": [least, most], "standing": [0, 0]}
+            counts |= {
+                "sitting": total,
+                "ranges": ranges,
+                "quality": "degraded",
+                "status": "NO_DATA_AVAILABLE",
+            }
         usual = {"location": degrees(place.real, place.imag), "doors": {"rear": "good"}} | counts
         usual["capacity"] = {"seats": 10, "standing_places": 20}
         self.events.append(self.computer.occupancy(ago_s=NOW_S - time_s, **usual | self.fields | fields))

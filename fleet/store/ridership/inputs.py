@@ -13,7 +13,7 @@ from fleet.ridership.allocation import ONE_HALT_S
 from fleet.ridership.journeys import Settled
 from fleet.ridership.loads import Carried
 from fleet.ridership.options import Duty
-from fleet.ridership.reports import Claim, Cycle, History, Part, Report
+from fleet.ridership.reports import CabinCount, Claim, Cycle, History, Part, Report
 from fleet.ridership.visits import LAYOVER_S
 from fleet.store.history import IS_DATED
 from fleet.store.ridership.tables import agency_reports, stop_visits, trips
@@ -38,7 +38,7 @@ _LAST_VISITS = _VISITS.where(
     stop_visits.c.departure_s >= _SINCE,
 ).order_by(stop_visits.c.started_s, stop_visits.c.position)
 _REPORTS = (
-    select(loads.c.at_ms, loads.c.seq, loads.c.lat, loads.c.lon, loads.c.total, loads.c.good)
+    select(loads.c.at_ms, loads.c.seq, loads.c.lat, loads.c.lon, *loads.c["total", "least", "most", "good"])
     .add_columns(*loads.c["doors_open", "doors", "in_service", "trip_id"])
     .where(loads.c.vehicle_id == _VEHICLE, loads.c.at_ms >= _SINCE, loads.c.at_ms < _UNTIL, IS_DATED)
     .order_by(loads.c.at_ms, loads.c.seq)
@@ -98,8 +98,8 @@ class VehicleStore:
 
     def history(self, since_s: float, until_s: float) -> History:
         reports = [
-            Report(at_ms / 1000, seq, lat, lon, total if good else None, *rest)
-            for at_ms, seq, lat, lon, total, good, *rest in self._rows(
+            Report(at_ms / 1000, seq, lat, lon, _cabin(total, least, most, good), *rest)
+            for at_ms, seq, lat, lon, total, least, most, good, *rest in self._rows(
                 _REPORTS, *map(_ms, (since_s, until_s))
             )
         ]
@@ -134,8 +134,21 @@ class VehicleStore:
         ).all()
 
 
+def door_name(sent: str) -> str:
+    """As it fits a column."""
+    return sent.replace("\0", "\ufffd")[:200]
+
+
 def _ms(time_s: float) -> int:
     return round(time_s * 1000)
+
+
+def _cabin(total: int | None, least: int | None, most: int | None, good: bool | None) -> CabinCount | None:
+    if total is None:
+        return None
+    if least is None or most is None:
+        return CabinCount(total, total, total, good=True) if good else None
+    return CabinCount(total, min(least, total), max(most, total), bool(good))
 
 
 def _cycle(fields: dict[str, Any], at_s: float, time_uncertain: bool) -> Cycle:
@@ -148,7 +161,7 @@ def _cycle(fields: dict[str, Any], at_s: float, time_uncertain: bool) -> Cycle:
     place = door.stop_location or (None if door.opened else door.location)
     return Cycle(
         str(door.id),
-        door.door.replace("\0", "\ufffd")[:200],
+        door_name(door.door),
         round(opened_s, 3),
         round(max(opened_s, closed_s), 3),
         door.boardings,

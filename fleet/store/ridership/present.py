@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from fleet.ridership.visits import LAYOVER_S
+from fleet.store.ridership.queue import IS_BEHIND
 from fleet.store.ridership.tables import matching
 from fleet.store.tables import vehicles
 
@@ -29,5 +30,4 @@ def on_board(connection: Connection, now_s: float) -> dict[int, int]:
 
 
 def waiting(connection: Connection) -> int:
-    is_behind = matching.c.since_s.is_not(None) | matching.c.taken_s.is_not(None)
-    return connection.execute(select(func.count()).where(is_behind)).scalar_one()
+    return connection.execute(select(func.count()).where(IS_BEHIND)).scalar_one()

@@ -74,26 +74,39 @@ def list_trips(connection: Connection, span: Span, selection: Selection) -> Page
 
 
 def route_totals(connection: Connection, selection: Selection) -> list[views.RouteTotal]:
-    figures = func.max(trips.c.route).label("route"), func.count().label("trips")
-    query = _trips(selection, trips.c.route_id, *figures, func.sum(trips.c.boardings).label("boardings"))
-    rows = connection.execute(query.group_by(trips.c.route_id).order_by(trips.c.route_id)).mappings()
-    return [views.RouteTotal.model_validate(dict(row)) for row in rows]
+    return [views.RouteTotal(**row) for row in _totals(connection, selection, trips.c.route_id)]
+
+
+def route_by_day(connection: Connection, selection: Selection) -> list[views.RouteDay]:
+    return [
+        views.RouteDay(**row)
+        for row in _totals(connection, selection, trips.c.service_date, trips.c.route_id)
+    ]
 
 
 def route_by_hour(connection: Connection, selection: Selection) -> list[views.RouteHour]:
+    return [
+        views.RouteHour(**row) for row in _totals(connection, selection, trips.c.hour, trips.c.direction_id)
+    ]
+
+
+def _totals(
+    connection: Connection, selection: Selection, *groups: ColumnElement[Any]
+) -> list[dict[Any, Any]]:
     query = _trips(
         selection,
-        *trips.c["hour", "direction_id"],
+        *groups,
+        func.max(trips.c.route).label("route"),
         func.count().label("trips"),
         func.count().filter(_IS_COUNTED).label("counted_trips"),
         func.sum(trips.c.boardings).label("boardings"),
+        func.sum(trips.c.alightings).label("alightings"),
         func.avg(case((_IS_COUNTED, trips.c.boardings))).label("mean_boardings"),
         func.avg(trips.c.peak_load).label("mean_peak_load"),
         func.max(trips.c.peak_load).label("peak_load"),
     )
-    groups = trips.c.hour, trips.c.direction_id
-    rows = connection.execute(query.group_by(*groups).order_by(groups[0], groups[1].nulls_first())).mappings()
-    return [views.RouteHour.model_validate(dict(row)) for row in rows]
+    ordered = query.group_by(*groups).order_by(*(group.nulls_first() for group in groups))
+    return list(map(dict, connection.execute(ordered).mappings()))
 
 
 def _trips(selection: Selection, *columns: Any) -> Select[Any]:
@@ -118,6 +131,8 @@ def _visit(row: Any) -> views.StopVisit:
         "location": None if row.lat is None else Location(lat=row.lat, lon=row.lon),
         "arrival": moment(row.arrival_s),
         "departure": moment(row.departure_s),
+        "scheduled_arrival": row.due_arrival_s and moment(row.due_arrival_s),
+        "cabin_range": None if row.cabin_least is None else (row.cabin_least, row.cabin_most),
         "scheduled_departure": row.due_departure_s and moment(row.due_departure_s),
         "load_source": None if row.load is None else source,
         "reasons": from_json(row.reasons),

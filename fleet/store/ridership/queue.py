@@ -1,10 +1,14 @@
-"""The vehicles whose trips need matching again. Collectors share them out by leases."""
+"""The vehicles whose trips need matching again. Collectors share them out by leases.
+
+After a new timetable, a vehicle with no news is reviewed: its past is searched for a trip that was left
+unmatched. A review changes no rows. It only puts the vehicle in the queue from that trip on.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exists, func, select, update
 
 from fleet.store.database import insert
 from fleet.store.ridership.tables import matching, timetables
@@ -13,11 +17,15 @@ from fleet.store.tables import vehicles
 LEASE_S = 30.0  # After this, another collector takes over the work of one that died.
 REST_S = 5.0  # Between two turns of one vehicle, in which a backlog's events gather.
 
+_HAS_NEWS = matching.c.since_s.is_not(None) | matching.c.taken_s.is_not(None)
+IS_BEHIND = _HAS_NEWS | matching.c.review_s.is_not(None)
+
 
 class Job(NamedTuple):
     vehicle_id: int
     fleet: str
     since_s: float
+    is_review: bool
 
 
 def add(connection: Connection, news_s: Mapping[int, float], with_doors: Collection[int] = ()) -> None:
@@ -43,17 +51,35 @@ def add(connection: Connection, news_s: Mapping[int, float], with_doors: Collect
         )
 
 
+def review(connection: Connection, since_s: Mapping[int, float]) -> None:
+    """A turn that is under way used the old timetable, so its lease is ended."""
+    if since_s:
+        statement = insert(connection, matching)
+        values = {
+            "review_s": _earlier(statement.excluded.review_s, matching.c.review_s),
+            "lease": None,
+            "due_s": 0.0,
+        }
+        connection.execute(
+            statement.on_conflict_do_update(index_elements=["vehicle_id"], set_=values),
+            [{"vehicle_id": number, "review_s": since_s[number], "due_s": 0.0} for number in sorted(since_s)],
+        )
+
+
 def is_waiting(now_s: float) -> ColumnElement[bool]:
     # A due time beyond any lease was written before the clock was put back.
     is_due = (matching.c.due_s <= now_s) | (matching.c.due_s > now_s + 2 * LEASE_S)
-    return (matching.c.since_s.is_not(None) | matching.c.taken_s.is_not(None)) & is_due
+    return IS_BEHIND & is_due
 
 
 def take(connection: Connection, lease: UUID, now_s: float, most: int) -> list[Job]:
-    """Those that have waited longest."""
+    """Those that have waited longest. Reviews come last."""
     since_s = _earlier(matching.c.since_s, matching.c.taken_s)
-    query = select(matching.c.vehicle_id, vehicles.c.fleet, since_s).join(vehicles).where(is_waiting(now_s))
-    query = query.order_by(matching.c.due_s).limit(most).with_for_update(of=matching, skip_locked=True)
+    query = select(
+        matching.c.vehicle_id, vehicles.c.fleet, func.coalesce(since_s, matching.c.review_s), ~_HAS_NEWS
+    )
+    query = query.join(vehicles).where(is_waiting(now_s)).order_by(~_HAS_NEWS, matching.c.due_s)
+    query = query.limit(most).with_for_update(of=matching, skip_locked=True)
     jobs = [Job(*row) for row in connection.execute(query)]
     connection.execute(
         update(matching)
@@ -75,7 +101,11 @@ def finish(connection: Connection, now_s: float, results: Mapping[int, Mapping[s
     """Each result has `taken_s`, where work is left, and the columns that say where the vehicle is."""
     statement = update(matching).where(matching.c.vehicle_id == bindparam("number")).values(lease=None)
     rows = [
-        {"number": number, "due_s": now_s + (REST_S if result["taken_s"] is None else 0), **result}
+        {
+            "number": number,
+            "due_s": now_s + (0 if result["taken_s"] or "review_s" in result else REST_S),
+            **result,
+        }
         for number, result in results.items()
     ]
     for columns in {tuple(row) for row in rows}:

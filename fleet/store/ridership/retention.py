@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, delete, exists, func, select
 
 from fleet.clock import DAY_S
-from fleet.store.ridership.tables import agency_reports, door_days, matching, stop_visits, trips
+from fleet.store.ridership.tables import agency_reports, door_days, imports, matching, stop_visits, trips
 from fleet.store.tables import vehicles
 
 OF_A_VEHICLE = (
@@ -12,6 +12,7 @@ OF_A_VEHICLE = (
     trips,
     door_days,
     agency_reports,
+    imports,
 )  # The queue first, whose row is the lock.
 
 
@@ -32,5 +33,6 @@ def expire_vehicle(connection: Connection, vehicle_id: int, before_s: float) -> 
     connection.execute(
         delete(agency_reports).filter_by(vehicle_id=vehicle_id).where(agency_reports.c.at_s < before_s)
     )
+    connection.execute(delete(imports).filter_by(vehicle_id=vehicle_id).where(imports.c.last_s < before_s))
     is_retired = exists().where(vehicles.c.id == vehicle_id, vehicles.c.arrived_s < before_s)
     connection.execute(delete(matching).filter_by(vehicle_id=vehicle_id).where(is_retired))

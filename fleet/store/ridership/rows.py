@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import date, datetime
 from itertools import groupby
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic_core import from_json, to_json
 
 from fleet.ridership.current import CurrentTrip
+from fleet.ridership.journeys import Settled
 from fleet.ridership.matching import core_s
 from fleet.ridership.options import Option
 from fleet.ridership.reports import History
@@ -17,6 +18,9 @@ from fleet.ridership.visits import Journey
 from fleet.store.ridership.changes import Row
 from fleet.timetable.values import gtfs_time
 
+PULL_IN_S = (
+    3_600.0  # Door cycles so soon after a trip, such as on the way to the garage, are of its service day.
+)
 _COPIED = (
     "arrival_s",
     "departure_s",
@@ -37,7 +41,8 @@ def trip_row(journey: Journey, option: Option, digest: str) -> Row:
         option.timetable.routes[trip.route],
         [visit for visit in visits if visit.quality != "none"],
     )
-    ridden = visits[:-1] if journey.to_terminus else visits
+    loads = [visit.load for visit in (visits[:-1] if journey.to_terminus else visits)]
+    due = datetime.fromtimestamp(option.due_s, option.timetable.zone)
     stops = [option.timetable.stops[option.traversal.pattern.stops[end]] for end in (0, -1)]
     return {
         "started_s": journey.started_s,
@@ -55,23 +60,29 @@ def trip_row(journey: Journey, option: Option, digest: str) -> Row:
         "due_s": option.due_s,
         "due_end_s": option.duty.due_end_s,
         "day_start_s": option.run.day_start_s,
-        "hour": datetime.fromtimestamp(option.due_s, option.timetable.zone).hour,
+        "hour": max(0, due.hour + 24 * (due.date() - option.run.service_date).days),
         "match": option.source,
         "first_stop_id": stops[0].id if journey.from_origin else None,
         "last_stop_id": stops[1].id if journey.to_terminus else None,
         "boardings": sum(visit.boardings or 0 for visit in counted) if counted else None,
         "alightings": sum(visit.alightings or 0 for visit in counted) if counted else None,
         "uncounted_stops": len(visits) - len(counted),
-        "peak_load": max((visit.load for visit in ridden if visit.load is not None), default=None),
+        "peak_load": None if None in loads else max((load or 0 for load in loads), default=None),
     }
 
 
-def visit_rows(journey: Journey, zone: ZoneInfo) -> Iterator[Row]:
-    day = (
-        journey.option.run.service_date
-        if journey.option
-        else datetime.fromtimestamp(journey.started_s, zone).date()
-    )
+def visit_rows(journeys: Iterable[Journey], settled: Settled, zone: ZoneInfo) -> Iterator[Row]:
+    trip_day, ended_s = settled.duty and settled.duty.service_date, settled.trip_ended_s
+    for journey in journeys:
+        if journey.option:
+            trip_day, ended_s = journey.option.run.service_date, max(journey.ended_s, journey.started_s + 1)
+        if trip_day and journey.started_s - ended_s <= PULL_IN_S:
+            yield from _visit_rows(journey, trip_day)
+        else:
+            yield from _visit_rows(journey, datetime.fromtimestamp(journey.started_s, zone).date())
+
+
+def _visit_rows(journey: Journey, day: date) -> Iterator[Row]:
     for position, visit in enumerate(journey.visits, start=1 if journey.option else 0):
         call = visit.call
         place: Any = (
@@ -82,6 +93,8 @@ def visit_rows(journey: Journey, zone: ZoneInfo) -> Iterator[Row]:
             "position": position,
             "service_date": day.isoformat(),
             "at_terminus": journey.to_terminus and visit is journey.visits[-1],
+            "cabin_least": visit.cabin and visit.cabin.least,
+            "cabin_most": visit.cabin and visit.cabin.most,
             "stop_id": call and call.stop.id,
             "stop_name": call and call.stop.name,
             "stop_sequence": call and call.stop_sequence,
@@ -139,9 +152,7 @@ def _current_trip(journey: Journey, history: History) -> CurrentTrip | None:
         headsign=option.trip.headsign or timetable.stops[option.traversal.pattern.stops[-1]].name,
         direction_id=option.trip.direction_id,
         service_date=option.run.service_date,
-        start_time=gtfs_time(option.due_s - option.run.day_start_s)
-        if option.run.departure.repeated
-        else None,
+        start_time=gtfs_time(option.due_s - option.run.day_start_s) if option.trip.repeated else None,
         keeps_times=option.keeps_times,
         stop_sequence=call.stop_sequence,
         stop_id=call.stop.id if calls == 1 else None,

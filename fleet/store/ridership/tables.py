@@ -26,6 +26,7 @@ timetables = Table(
     Column("stops", Integer, nullable=False),
     Column("map", Text, nullable=False),
     Column("content", LargeBinary, nullable=False),
+    Column("set_aside", Text),  # A JSON list of sentences.
 )
 
 # The queue of vehicles to match, and where each was last found to be. `since_s` is the earliest news that
@@ -43,6 +44,7 @@ matching = Table(
     Column("trip_s", Double),
     Column("door_load", Integer),
     Column("door_load_s", Double),
+    Column("review_s", Double),  # How far the search for trips that only a newer timetable matches has got.
 )
 
 # What the agency's own GTFS-Realtime feed said of a vehicle.
@@ -111,12 +113,14 @@ stop_visits = Table(
     Column("alightings", Integer),
     Column("balanced_boardings", Integer),
     Column("balanced_alightings", Integer),
-    Column("cabin_count", Integer),
+    Column("cabin_count", Integer),  # Null unless it weighs more in `load` than the doors do.
     Column("load", Integer),
     Column("quality", Text, nullable=False),
     Column("reasons", Text, nullable=False),  # A JSON list.
     Column("cycles", Text, nullable=False),  # A JSON list of `fleet.ridership.reports.Cycle`.
     Column("stored_s", Double, nullable=False),
+    Column("cabin_least", Integer),
+    Column("cabin_most", Integer),
     Index("stop_visits_by_time", "arrival_s"),
     Index("stop_visits_of_vehicle", "vehicle_id", "arrival_s"),
     Index("stop_visits_of_day", "service_date", "vehicle_id", "started_s", "position"),
@@ -136,16 +140,38 @@ door_days = Table(
     Index("door_days_of_day", "service_date"),
 )
 
-# The rows of ride checks, each with what the vehicle had counted. They are kept until they are deleted.
+# A ride that `analyze` printed. Its `id` is the `stream_id` that its events were given.
+imports = Table(
+    "imports",
+    metadata,
+    _vehicle(),
+    Column("id", Uuid, primary_key=True),
+    Column("events", Integer, nullable=False),
+    Column("first_s", Double, nullable=False),
+    Column("last_s", Double, nullable=False),
+)
+
+# Ride checks are kept until they are deleted. A later one has a higher `number`.
+ride_checks = Table(
+    "ride_checks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("name", Text),
+    Column("added_s", Double),
+    Column("added_by", Text),
+)
+
+# The rows of ride checks, each with what the vehicle had counted.
 checked_stops = Table(
     "checked_stops",
     metadata,
+    Column("check_id", Text, primary_key=True),
     Column("fleet", Text, primary_key=True),
     Column("vehicle", Text, primary_key=True),
     Column("arrival_s", Double, primary_key=True),
     Column("position", Integer, primary_key=True, autoincrement=False),
     Column("door", Text, primary_key=True),  # Empty for all doors together.
-    Column("check_id", Text, nullable=False),
     Column("true_boardings", Integer, nullable=False),
     Column("true_alightings", Integer, nullable=False),
     Column("boardings", Integer, nullable=False),

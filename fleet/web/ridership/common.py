@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from fleet.ridership.agency import AgencyIds
+from fleet.ridership.vehicle_ids import AgencyIds
 from fleet.store.history import Scope
 from fleet.store.ridership.queries import Selection
 from fleet.web.common import NameInQuery, Scoped, seconds

@@ -3,17 +3,17 @@
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from fleet.ridership.exports import BOARD_ALIGHT, TIDES, Export, Visit
 from fleet.store.paging import Page, Span
 from fleet.store.ridership import queries
-from fleet.web.common import MAX_PAGE_SIZE, Acting, NameInQuery, Store, attachment
-from fleet.web.ridership.common import Days, Ids
+from fleet.store.ridership.counters import fitted_doors
+from fleet.web.common import MAX_PAGE_SIZE, Acting, Store, attachment
+from fleet.web.ridership.common import Ids, Selected
 from fleet.web.spreadsheet import as_text
 
 router = APIRouter(
@@ -26,21 +26,22 @@ class Download:
         self,
         database: Store,
         act: Acting,
-        days: Days,
+        selection: Selected,
         ids: Ids,
-        route_id: NameInQuery = None,
+        request: Request,
         balanced: Annotated[bool, Query(description="Balanced counts, where a trip has them.")] = False,
     ) -> None:
-        self._database, self._act, self._ids, self._balanced = database, act, ids, balanced
-        self._selection = replace(days, route_id=route_id)
+        self._database, self._act, self._selection, self._balanced = database, act, selection, balanced
+        self._filter = ", ".join(f"{name} {value}" for name, value in request.query_params.items())
+        with database.reading() as connection:
+            self._ids, self._doors = ids.now(connection), fitted_doors(connection)
 
     def of(self, export: Export, name: str) -> Response:
         """The standards fix each file's name."""
-        days = (
-            f"{self._selection.first_day or 'the first day'} to {self._selection.last_day or 'the last day'}"
-        )
         with self._database.writing() as connection:
-            self._act.log(connection, "export", f"{name}, {days}")
+            self._act.log(
+                connection, "export", f"{name}, {self._filter[:300].replace(chr(0), '') or 'all days'}"
+            )
         chunks = self._chunks(export, self._fetch(None))
         return StreamingResponse(chunks, media_type="text/csv", headers=attachment(name))
 
@@ -53,9 +54,10 @@ class Download:
         yield ",".join(columns) + "\r\n"
         while True:
             text = io.StringIO()
-            rows = (
-                row for stored in page.items for row in export.rows(Visit(stored, self._ids, self._balanced))
+            visits = (
+                Visit(row, self._ids, self._doors[row.vehicle_id], self._balanced) for row in page.items
             )
+            rows = (row for visit in visits for row in export.rows(visit))
             cells = ([row.get(column) for column in columns] for row in rows)
             csv.writer(text).writerows(
                 [as_text(c) if isinstance(c, str) else c for c in row] for row in cells

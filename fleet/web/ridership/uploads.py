@@ -2,6 +2,7 @@
 
 import hashlib
 from typing import Annotated, Any
+from uuid import UUID
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from sqlalchemy import select
@@ -12,10 +13,10 @@ from fleet.ridership.ride_checks import judge, read_ride_check
 from fleet.roles import Role
 from fleet.sheets import DateOrder, SheetError
 from fleet.store import retention
-from fleet.store.ridership import checks
+from fleet.store.ridership import checks, imports, pairing
 from fleet.store.roster import IS_IMPORTED
 from fleet.store.tables import vehicles
-from fleet.web.common import Acting, NameInPath, Scoped, Store, needs
+from fleet.web.common import NO_NUL, Acting, NameInPath, Scoped, Store, needs
 from fleet.web.ridership.common import Ids, Upload
 
 USUAL_MARGIN = 0.01
@@ -42,6 +43,9 @@ def add_ride_check(
     dates: Annotated[
         DateOrder | None, Query(description="Needed only where 03/04/2026 could be either.")
     ] = None,
+    name: Annotated[
+        str | None, Query(max_length=255, pattern=NO_NUL, description="To list it under.")
+    ] = None,
 ) -> views.RideCheck:
     """Compare counts made by hand with the vehicles' own, and keep them. Answers for this sheet alone."""
     try:
@@ -49,20 +53,21 @@ def add_ride_check(
     except SheetError as error:
         raise HTTPException(422, str(error)) from None
     with database.reading() as connection:
-        stops, unpaired = checks.pair(connection, rows, ids)
+        stops, unpaired = pairing.pair(connection, rows, ids.now(connection))
     check_id = hashlib.sha256(content).hexdigest()[:16]
     with database.writing() as connection:
-        checks.save(connection, check_id, stops)
+        checks.save(connection, act, check_id, name, stops)
         act.log(connection, "add_ride_check", f"{check_id}: {len(stops)} stops")
     unused = sorted(unread + unpaired, key=lambda row: row.line)
     return views.RideCheck(**dict(judge(stops, margin)), check_id=check_id, unused=unused)
 
 
 @router.get("/ride-checks")
-def accuracy(database: Store, scope: Scoped, margin: Margin = USUAL_MARGIN) -> views.Accuracy:
-    """All ride checks together."""
+def accuracy(database: Store, scope: Scoped, margin: Margin = USUAL_MARGIN) -> views.RideChecks:
+    """The list of ride checks, and their verdict together."""
     with database.reading() as connection:
-        return judge(checks.stops(connection, scope), margin)
+        together = judge(checks.stops(connection, scope), margin)
+        return views.RideChecks(**dict(together), checks=checks.sheets(connection, scope))
 
 
 @router.delete("/ride-checks/{check_id}", status_code=204, dependencies=needs(Role.DISPATCHER))
@@ -83,6 +88,21 @@ def add_import(request: Request, database: Store, act: Acting, content: Upload) 
     with database.writing() as connection:
         act.log(connection, "import", f"{imported.fleet}/{imported.vehicle}: {imported.events} events")
     return imported
+
+
+@router.get("/imports")
+def list_imports(database: Store, scope: Scoped) -> list[views.StoredImport]:
+    """The imported rides, the latest first."""
+    with database.reading() as connection:
+        return imports.newest_first(connection, scope)
+
+
+@router.delete("/imports/{import_id}", status_code=204, dependencies=needs(Role.ADMINISTRATOR))
+def remove_import(database: Store, act: Acting, import_id: UUID) -> None:
+    """Doing so again changes nothing."""
+    with database.writing() as connection:
+        if name := imports.forget(connection, import_id):
+            act.log(connection, "remove_import", name)
 
 
 @router.delete("/imports", status_code=204, dependencies=needs(Role.ADMINISTRATOR))

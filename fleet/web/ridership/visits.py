@@ -1,12 +1,11 @@
 """Timetables, trips and stop visits."""
 
-from datetime import datetime
+from datetime import date
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic_core import from_json
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from fleet import clock
 from fleet.ridership import views
@@ -16,6 +15,8 @@ from fleet.store.ridership import counters, present, queries, timetables
 from fleet.store.ridership.tables import timetables as stored_timetables
 from fleet.web.common import MAX_PAGE_SIZE, PAGE_SIZE, NameInPath, Paged, Store, needs
 from fleet.web.ridership.common import Days, Selected
+
+FAULTS_SHOWN = 3
 
 router = APIRouter()
 
@@ -41,6 +42,13 @@ def routes(database: Store, selection: Selected) -> list[views.RouteTotal]:
         return queries.route_totals(connection, selection)
 
 
+@router.get("/api/route-days")
+def route_days(database: Store, selection: Selected) -> list[views.RouteDay]:
+    """Totals for each route on each service day, oldest first."""
+    with database.reading() as connection:
+        return queries.route_by_day(connection, selection)
+
+
 @router.get("/api/route-hours")
 def route_hours(database: Store, selection: Selected) -> list[views.RouteHour]:
     """Boardings and loads by hour and direction: of one route with `route_id`, or else of all."""
@@ -55,9 +63,7 @@ def counter_health(
     """Vehicles and their doors, those that most need a visit first."""
     now_s = clock.now_s()
     with database.reading() as connection:
-        is_over = (
-            days.last_day is not None and days.last_day < _today(timetables.newest_first(connection)).date()
-        )
+        is_over = days.last_day is not None and days.last_day < _today(connection)
         return counters.rank(connection, days, {} if is_over else present.on_board(connection, now_s), limit)
 
 
@@ -67,17 +73,21 @@ def timetable(request: Request, database: Store) -> views.Timetables:
     with database.reading() as connection:
         versions = timetables.newest_first(connection) or timetables.newest_first(connection, simulated=True)
         waiting = present.waiting(connection)
+        in_force = timetables.in_force(versions, _today(connection).isoformat())
     problems = request.app.state.ridership_problems()
-    in_force = timetables.in_force(versions, _today(versions).date().isoformat())
     if versions and not in_force:
         in_force = versions[0]
         problems.append(
             f"The timetable runs from {in_force.first_day} to {in_force.last_day}, and so not today."
         )
-    stored = [_state(version) for version in versions]
-    return views.Timetables(
-        in_force=in_force and _state(in_force), stored=stored, problems=problems, waiting_vehicles=waiting
-    )
+    stored, state = [_state(version) for version in versions], in_force and _state(in_force)
+    if state and state.set_aside:
+        more = " See set_aside in /api/timetable for the rest." * (len(state.set_aside) > FAULTS_SHOWN)
+        shown = "; ".join(state.set_aside[:FAULTS_SHOWN])
+        problems.append(
+            f"Bad rows of the timetable are set aside, with the trips that need them: {shown}.{more}"
+        )
+    return views.Timetables(in_force=state, stored=stored, problems=problems, waiting_vehicles=waiting)
 
 
 @router.get("/page/map/routes/{digest}", include_in_schema=False, dependencies=needs(Role.VIEWER))
@@ -98,17 +108,19 @@ def map_vehicles(database: Store) -> list[dict[str, Any]]:
         {name: getattr(row, name) for name in ("fleet", "vehicle", "lat", "lon", "seats", "places")}
         | {
             "load": row.door_load if row.total is None else row.total,
+            "about": row.total is not None and row.least != row.most,
             "trip": row.trip and from_json(row.trip),
         }
         for row in rows
     ]
 
 
-def _today(versions: Any) -> datetime:
-    return clock.moment(clock.now_s()).astimezone(ZoneInfo(versions[0].zone if versions else "UTC"))
+def _today(connection: Connection) -> date:
+    return clock.moment(clock.now_s()).astimezone(timetables.zone(connection)).date()
 
 
 def _state(version: Any) -> views.TimetableState:
     return views.TimetableState.model_validate(
-        version._asdict() | {"adopted": clock.moment(version.adopted_s)}
+        version._asdict()
+        | {"adopted": clock.moment(version.adopted_s), "set_aside": from_json(version.set_aside or "[]")}
     )

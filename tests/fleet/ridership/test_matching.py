@@ -1,9 +1,16 @@
 """Which trip a vehicle was on."""
 
+import io
 from itertools import groupby
 
+import numpy as np
 import pytest
+from sqlalchemy import delete, update
 
+from fleet.ridership.matcher import Matcher
+from fleet.store.ridership.tables import timetables
+from fleet.store.tables import loads
+from tests.support.depot import on_both_databases
 from tests.support.transit import BACK, BRANCH, LOOP, OUT, Driver, adopt, at, degrees, visits, write_feed
 
 
@@ -140,3 +147,38 @@ def test_the_first_timetable_is_applied_to_what_came_before_it(depot, tmp_path):
     assert visits(depot, "match", "boardings") == [("unmatched", 3)]
     adopt(depot, write_feed(tmp_path / "feed"))
     assert visits(depot, "match", "boardings") == [("positions", 3)] + [("positions", 0)] * 5
+
+
+@on_both_databases
+@pytest.mark.parametrize("first", [{"days": "20260101,20261231"}, {"trips": {"t": (BACK, "7:15")}}])
+def test_rides_that_an_expired_or_faulty_feed_left_unmatched_are_matched_by_the_next(depot, tmp_path, first):
+    adopt(depot, write_feed(tmp_path / "first", **first))
+    driver = Driver(every_s=80).drive(OUT, at("07:00", "2027-01-13"), [(3, 0)]).drive(BACK, at("07:15"))
+    depot.receive(*driver.drive(OUT, at("07:30")).take(), *Driver("no-doors").drive(OUT, at("08:00")).take())
+    assert "out-0700" not in visits(depot, "trip_id")
+    adopt(depot, write_feed(tmp_path / "second"))
+    assert depot.get("/api/timetable")["waiting_vehicles"] == 2
+    rows = visits(depot, "trip_id", "boardings")
+    between = "t" if "trips" in first else "back-0715"
+    assert rows[::6] == [("out-0700", 3), (between, 0), ("out-0730", 0), ("out-0800", 0)]
+    assert (len(rows), depot.get("/api/timetable")["waiting_vehicles"]) == (24, 0)
+
+
+def test_a_new_feed_loses_no_trip_whose_positions_have_expired(depot, tmp_path):
+    adopt(depot, write_feed(tmp_path / "first", {"t": (OUT, "7:00")}))
+    depot.receive(*Driver().drive(OUT, at("07:00"), [(3, 0)]).drive(BACK, at("07:15")).take())
+    before = visits(depot)
+    with depot.database.writing() as connection:
+        connection.execute(delete(loads).where(loads.c.at_ms < 1000 * at("07:12")))
+    adopt(depot, write_feed(tmp_path / "second"))
+    assert visits(depot) == before
+
+
+def test_a_timetable_of_a_newer_release_stops_matching_and_says_so(town):
+    np.savez(file := io.BytesIO(), format=99)
+    with town.database.writing() as connection:
+        connection.execute(update(timetables).values(content=file.getvalue()))
+    town.receive(*Driver().drive(OUT, at("07:00")).take())
+    (matcher := Matcher(town.database, lambda function, *arguments: function(*arguments))).step()
+    assert "has format 99, of a newer cabinsight" in matcher.problem
+    assert town.get("/api/timetable")["waiting_vehicles"] == 1

@@ -1,32 +1,41 @@
 """Reading feeds as agencies publish them."""
 
+import io
+import json
+import tracemalloc
 import zipfile
 from datetime import date
+from pathlib import Path
+from random import Random
 
+import numpy as np
 import pytest
 
-from fleet.timetable import files
+from fleet.timetable import files, model, shapes, storage
 from fleet.timetable.files import Feed, FeedError
-from fleet.timetable.model import Timetable
 from fleet.timetable.reader import read_timetable
 from fleet.timetable.shapes import route_map
-from tests.support.transit import OUT, at, write_feed
+from tests.support.transit import BACK, OUT, at, write_feed
 
 ONE = {"t": (OUT, "8:00")}
 TIMES = "trip_id,arrival_time,departure_time,stop_id,stop_sequence"
 
 
 def read(path):
-    return Timetable.from_bytes(read_timetable(Feed(path)).to_bytes())
+    return storage.from_bytes(storage.to_bytes(read_timetable(Feed(path)).timetable))
 
 
 def departures(timetable):
-    return timetable.stop_times(timetable.trips[0], timetable.patterns[0])[2].tolist()
+    return timetable.patterns[0].trips[0].times_s[1].tolist()
+
+
+def trips_of(timetable):
+    return {trip.id: (pattern.stops, trip) for pattern in timetable.patterns for trip in pattern.trips}
 
 
 def starts(timetable, since_s, until_s):
     runs = timetable.runs(timetable.patterns[0], since_s, until_s)
-    return [(run.service_date.isoformat(), run.day_start_s + run.departure.first_s) for run in runs]
+    return [(run.service_date.isoformat(), run.day_start_s + run.first_s) for run in runs]
 
 
 @pytest.mark.parametrize(
@@ -77,19 +86,19 @@ def test_calendar_dates_add_and_remove_days_with_or_without_a_calendar(tmp_path)
     exceptions = ["service_id,date,exception_type", "daily,20270115,2", "daily,20280101,1"]
     timetable = read(write_feed(tmp_path, ONE, calendar_dates=exceptions))
     assert starts(timetable, at("07:00"), at("09:00")) == []
-    assert timetable.days == (date(2027, 1, 1), date(2028, 1, 1))
+    assert read_timetable(Feed(tmp_path))[2:] == (date(2027, 1, 1), date(2028, 1, 1))
     (tmp_path / "calendar.txt").unlink()
-    assert read(tmp_path).days == (date(2028, 1, 1), date(2028, 1, 1))
+    assert read_timetable(Feed(tmp_path))[2:] == (date(2028, 1, 1), date(2028, 1, 1))
 
 
 def test_trips_without_times_are_left_out_and_an_absent_shape_is_drawn_by_its_stops(tmp_path):
     trips = ["trip_id,route_id,service_id,shape_id", "t,r1,daily,gone", "idle,r1,daily,", "u,r1,daily,s"]
-    shapes = ["shape_id,shape_pt_lat,shape_pt_lon,shape_pt_sequence", "s,61,11,10", "s,60,10,9"]
-    write_feed(tmp_path, ONE | {"u": (OUT, "9:00")}, shapes=shapes)
+    points = ["shape_id,shape_pt_lat,shape_pt_lon,shape_pt_sequence", "s,61,11,10", "s,60,10,9"]
+    write_feed(tmp_path, ONE | {"u": (OUT, "9:00")}, shapes=points)
     (tmp_path / "trips.txt").write_text("\n".join(trips))
     timetable = read(tmp_path)
-    assert [trip.id for trip in timetable.trips] == ["t", "u"]
-    [route] = route_map(Feed(tmp_path), timetable)["features"]
+    assert list(trips_of(timetable)) == ["t", "u"]
+    [route] = json.loads(route_map(Feed(tmp_path), timetable))["features"]
     assert route["geometry"]["coordinates"] == [[[10, 60], [10.03597, 60]], [[10, 60], [11, 61]]]
 
 
@@ -132,3 +141,91 @@ def test_what_is_no_feed_or_too_large_is_refused_unread(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FEED_BYTES", 100)
     with pytest.raises(FeedError, match="the limit is"):
         Feed(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "fault"),
+    [
+        ("stop_times", "bad,09:04:00,09:04:00", "bad,08:04:00,08:04:00", "line 16: the time is earlier"),
+        ("stop_times", "09:04:00,C", "9.04,C", "line 16: departure_time is '9.04'"),
+        ("stop_times", "09:04:00,C", "09:04:00,Z", "line 16: stop_id 'Z' is not in stops.txt"),
+        ("stop_times", "09:04:00,C,30", "09:04:00,C,30,x", "line 16: 6 values under 5 columns"),
+        ("stop_times", "09:04:00,C,30", "09:04:00,C,20", "line 16: the trip has this stop_sequence twice"),
+        ("trips", "bad,r1", "bad,r2", "line 4: route_id 'r2' is not in routes.txt"),
+        (
+            "trips",
+            "bad,r1,daily,0,",
+            "bad,r1,daily,0,\nbad,r1,daily,1,",
+            "line 5: trip_id 'bad' is there twice",
+        ),
+        ("trips", "bad,r1,daily,0,", "", "line 14: trip_id 'bad' is not in trips.txt"),
+        ("stops", "H,Stop H,", "H,Stop H,north", "line 9: stop_lat is 'north"),
+        ("frequencies", "bad,9:00,10:00,600", "bad,9:00,10:00,0", "line 2: it needs a start_time"),
+    ],
+)
+def test_one_bad_trip_is_set_aside_and_reported(tmp_path, name, old, new, fault):
+    trips = ONE | {"u": (BACK, "7:00"), "bad": ("ABCDGH", "9:00")}
+    write_feed(
+        tmp_path, trips, frequencies=["trip_id,start_time,end_time,headway_secs", "bad,9:00,10:00,600"]
+    )
+    file = tmp_path / f"{name}.txt"
+    file.write_text(file.read_text().replace(old, new))
+    reading = read_timetable(feed := Feed(tmp_path))
+    assert (list(trips_of(reading.timetable)), reading.trips) == (["t", "u"], 2)
+    assert fault in feed.faults[0]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_rows_in_any_order_and_repeated_give_the_same_trips(tmp_path, monkeypatch, seed):
+    expected = trips_of(read(write_feed(tmp_path)))
+    for file in (tmp_path / "stop_times.txt", tmp_path / "trips.txt"):
+        header, *rows = file.read_text().splitlines()
+        file.write_text("\n".join([header, *Random(seed).sample(rows * 2, 2 * len(rows))]))
+    monkeypatch.setattr(model, "MAX_PATTERN_ROWS", 20)
+    assert trips_of(read_timetable(feed := Feed(tmp_path)).timetable) == expected
+    assert feed.faults == []
+
+
+def test_memory_grows_by_a_small_part_of_the_feeds_size(tmp_path, monkeypatch):
+    def peak_and_size(count):
+        write_feed(tmp_path, {f"trip-{number}": (OUT, "8:00") for number in range(count)})
+        tracemalloc.start()
+        read_timetable(Feed(tmp_path))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak, sum(file.stat().st_size for file in tmp_path.iterdir())
+
+    monkeypatch.setattr(model, "MAX_PATTERN_ROWS", 500)
+    memory, size = np.subtract(*map(peak_and_size, (2_200, 200)))
+    assert memory < size / 4
+
+
+def test_a_map_of_many_points_is_drawn_more_coarsely(tmp_path, monkeypatch):
+    zigzag = [f"s,{60 + number % 2 / 1000},{10 + number / 1000},{number}" for number in range(200)]
+    trips = ["trip_id,route_id,service_id,shape_id", "t,r1,daily,s"]
+    write_feed(tmp_path, ONE, shapes=["shape_id,shape_pt_lat,shape_pt_lon,shape_pt_sequence", *zigzag])
+    (tmp_path / "trips.txt").write_text("\n".join(trips))
+    monkeypatch.setattr(shapes, "MAP_POINTS", 50)
+    [route] = json.loads(route_map(Feed(tmp_path), read(tmp_path)))["features"]
+    [line] = route["geometry"]["coordinates"]
+    assert (len(line) <= 50, line[0], line[-1]) == (True, [10, 60], [10.199, 60.001])
+
+
+def test_a_timetable_of_format_1_opens_whole():
+    """Commit 81afe60 wrote it."""
+    timetable = storage.from_bytes(Path(__file__).with_name("timetable_format_1.npz").read_bytes())
+    assert [timetable.stops[stop].id for stop in timetable.patterns[0].stops] == list(OUT)
+    assert departures(timetable) == [0, 120, 240, 360, 480, 600]
+    assert starts(timetable, at("07:00"), at("09:00")) == [("2027-01-15", at("08:00"))]
+    assert starts(timetable, at("07:00", "2027-01-16"), at("09:00", "2027-01-16")) == []
+    repeated = timetable.runs(timetable.patterns[1], at("05:00"), at("07:00"))
+    assert [(run.trip.id, run.trip.repeated, run.first_s) for run in repeated] == [
+        ("u", True, 21_600),
+        ("u", True, 23_400),
+    ]
+
+
+def test_a_timetable_of_a_newer_format_is_refused():
+    np.savez(file := io.BytesIO(), format=storage.FORMAT + 1)
+    with pytest.raises(storage.FormatError, match="of a newer cabinsight"):
+        storage.from_bytes(file.getvalue())

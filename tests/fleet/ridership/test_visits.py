@@ -100,6 +100,43 @@ def test_a_good_cabin_count_is_the_load(town):
     assert set(visits(town, "load_source", vehicle="bus-2")) == {"doors"}
 
 
+@pytest.mark.parametrize(
+    ("cabin", "fields", "load", "source"),
+    [
+        (lambda true: (true - 8, true - 12, true + 15), {}, 12, "doors"),
+        (lambda true: (true, true - 1, true + 1), {}, 19, "cabin"),
+        (lambda true: (true, true - 4, true + 12), {}, 16, "cabin"),
+        (lambda true: (true, true - 9, true + 2), {}, 13, "doors"),
+        (lambda true: (true - 2, true - 5, true + 5), {"doors": {}}, 18, "cabin"),
+    ],
+    ids=["vague", "narrow", "doors outside the range", "between", "no doors"],
+)
+def test_a_doubtful_cabin_count_weighs_by_its_range(town, cabin, fields, load, source):
+    """20 are on board, of whom the doors saw 12."""
+    driver = Driver(cabin=lambda true: [max(0, people) for people in cabin(true)], **fields)
+    driver.on_board = 20 if fields else 8
+    town.receive(*driver.drive("ABCD", at("07:00"), [] if fields else [(12, 0)]).take())
+    expected = (load, source, list(cabin(20)[1:]))
+    assert visits(town, "load", "load_source", "cabin_range")[:3] == [expected] * 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "stops", "ride"),
+    [
+        ({"doors": {}}, OUT, []),
+        ({}, OUT, [None, UNSEEN, None, None, UNSEEN]),
+        ({}, OUT, [UNSEEN, None, None, UNSEEN, None, None]),
+        ({}, "BCDE", []),
+    ],
+    ids=["no counter", "empty at first", "empty at last", "seen from midway"],
+)
+def test_a_trip_whose_load_is_unknown_has_no_peak(town, fields, stops, ride):
+    town.receive(*Driver(**fields).drive(stops, at("07:00"), ride).take())
+    loads = visits(town, "load")
+    assert [row["peak_load"] for row in town.get("/api/trips") + town.get("/api/route-hours")] == [None] * 2
+    assert ride or set(loads) == {None}
+
+
 def test_a_bus_with_door_cameras_only_has_a_load_and_no_fault_even_without_a_timetable(depot):
     depot.receive(*Driver().drive("ABC", depot.now_s - 270, RIDE).take())
     match(depot)

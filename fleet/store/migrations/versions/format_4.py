@@ -19,6 +19,8 @@ from sqlalchemy import (
     text,
 )
 
+from fleet.store.migrations import ridership_4
+
 revision = "4"
 down_revision = "3"
 
@@ -33,6 +35,7 @@ def upgrade() -> None:
     _upgrade_incidents()
     _copy_out_captions()
     _prune_states()
+    ridership_4.upgrade()
     op.add_column("depot", Column("calls_paused_until_s", Double))
     op.create_table(
         "token_sign_ins",

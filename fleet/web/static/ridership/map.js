@@ -2,7 +2,7 @@
 
 import { joined, plural } from "/look/format.js";
 import { Card, Select, html, render, useLayoutEffect, useRef } from "/look/ui.js";
-import { get, setParameters, usePoll } from "../depot.js";
+import { address, get, setParameters, usePoll } from "../depot.js";
 import { legend, loaded, pathOf } from "../parts.js";
 import { problems, routeLabels } from "./parts.js";
 
@@ -39,6 +39,7 @@ export function RouteMap({ timetable, parameters: { route = "" } }) {
       <div class="row legend">
         ${legend(KEYS)}<output class="push">${plural(vehicles.length, "vehicle")} with a position, ${unmatched} on no matched trip</output>
       </div>
+      <p class="muted small">Choose a vehicle to open its trip or, if it is on none, its own page.</p>
     <//>`;
 }
 
@@ -88,9 +89,11 @@ class Drawing {
 }
 
 function dot(vehicle) {
-  const { load, seats, places, trip } = vehicle;
+  const { load, about, seats, places, trip } = vehicle;
   const tone = load == null || seats == null ? "unknown" : load < seats ? "good" : places && load >= 0.85 * places ? "critical" : "warning";
   const where = trip ? `${trip.route} to ${trip.headsign}` : "unmatched";
-  const text = joined(vehicle.vehicle, where, load == null ? "load not known" : `${load} on board`);
-  return html`<a class="vehicle ${tone}" href="#${pathOf(vehicle)}" title=${text} aria-label=${text}>${trip?.route.slice(0, 3) ?? "?"}</a>`;
+  const text = joined(vehicle.vehicle, where, load == null ? "load not known" : `${about ? "about " : ""}${load} on board`);
+  const run = trip && { fleet: vehicle.fleet, vehicle: vehicle.vehicle, day: trip.service_date, trip: trip.trip_id };
+  const href = run ? address("#trip", run) : `#${pathOf(vehicle)}`;
+  return html`<a class="vehicle ${tone}" href=${href} title=${text} aria-label=${text}>${trip?.route.slice(0, 3) ?? "?"}</a>`;
 }

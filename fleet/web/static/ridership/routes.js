@@ -1,15 +1,18 @@
-// A service day: a route by hour, its trips, and the files for planners.
+// A service day: a route by hour, the week up to it, its trips, and the files for planners.
 
-import { count, dayOf, dayOr, display, minute, plural } from "/look/format.js";
-import { Card, Select, badge, banner, empty, html } from "/look/ui.js";
+import { addDays, count, dayOf, dayOr, display, minute, plural } from "/look/format.js";
+import { Card, Select, badge, empty, html } from "/look/ui.js";
 import { Bars } from "../chart.js";
 import { address, get, getSome, session, setParameters, usePoll } from "../depot.js";
 import { DayInput } from "../forms.js";
 import { list, loaded, nameLink } from "../parts.js";
-import { Uploader, figure, problems, routeLabels, scrollingTable, tripAddress } from "./parts.js";
+import { Imports } from "./imports.js";
+import { BALANCED, figure, problems, routeLabels, scrollingTable, tripAddress } from "./parts.js";
 
 const REFRESH_MS = 10_000;
 const MOST_TRIPS = 500;
+const DAYS_SHOWN = 7;
+const WEEKDAY = new Intl.DateTimeFormat([], { weekday: "short", day: "numeric", month: "short", timeZone: "UTC" });
 const FILES = [
   "tides/stop_visits.csv", "tides/trips_performed.csv", "tides/passenger_events.csv",
   "gtfs-ride/board_alight.txt", "gtfs-ride/ride_feed_info.txt",
@@ -19,34 +22,33 @@ const FILES = [
 async function loadDay(day, route) {
   const date = day ?? (await get("/api/trips", { limit: 1 }))[0]?.service_date ?? dayOf(Date.now());
   const selection = { service_date: date, route_id: route };
-  const [routes, hours, trips] = await Promise.all([
-    get("/api/routes", { service_date: date }),
+  const days = Array.from({ length: DAYS_SHOWN }, (_, place) => addDays(date, place + 1 - DAYS_SHOWN));
+  const [totals, hours, trips] = await Promise.all([
+    get("/api/route-days", { first_day: days[0], last_day: date }),
     get("/api/route-hours", selection),
     getSome("/api/trips", selection, MOST_TRIPS),
   ]);
-  return { selection, routes, hours, trips };
+  return { selection, days, totals, hours, trips };
 }
 
 export function Ridership({ timetable, parameters }) {
   const [chosenDay, route = ""] = [dayOr(parameters.day), parameters.route];
   const answer = usePoll(() => loadDay(chosenDay, route), [chosenDay, route], { everyMs: REFRESH_MS });
   const day = chosenDay ?? answer.data?.selection.service_date;
-  const names = new Map([...(route ? [[route, route]] : []), ...(answer.data?.routes ?? []).map((each) => [each.route_id, each.route])]);
+  const names = new Map([...(route ? [[route, route]] : []), ...(answer.data?.totals ?? []).map((each) => [each.route_id, each.route])]);
   const controls = html`
     <${DayInput} class="push" aria-label="Service day" required day=${day} choose=${(day) => setParameters({ day })} />
     <${Select} aria-label="Route" labels=${routeLabels([...names])} value=${route} choose=${(route) => setParameters({ day, route })} />`;
   return html`
     <div class="stack">${problems(timetable)}</div>
     <${Card} title="Boardings by hour" controls=${controls}>${loaded(answer, byHour)}<//>
+    <${Card} id="route-days" title="Boardings by route and day">${loaded(answer, byDay)}<//>
     <${Card} title="Trips">${loaded(answer, tripTable)}<//>
     <div class="halves">
-      <${Card} title="Files for this day">${loaded(answer, ({ selection }) => list(FILES, (path) => download(path, selection)))}<//>
-      <${Card} title="Import a ride" hidden=${!session.may("administrator")}>
-        <p class="muted spaced">
-          Choose what <code>cabinsight analyze --ride</code> printed. It is marked as imported, and raises no alert.
-        </p>
-        <${Uploader} path="/api/imports" action="Import" show=${imported} />
+      <${Card} id="files" title="Files">
+        ${loaded(answer, ({ selection }) => files({ ...selection, balanced: parameters.balanced === "true" }, route && names.get(route)))}
       <//>
+      ${session.may("administrator") && html`<${Imports} />`}
     </div>`;
 }
 
@@ -54,7 +56,7 @@ const twoDigits = (hour) => String(hour).padStart(2, "0");
 
 function byHour({ hours }) {
   if (!hours.length) return empty("No trip has been matched on this day.");
-  const items = Array.from({ length: 24 }, (_, hour) => {
+  const items = Array.from({ length: Math.max(24, ...hours.map((row) => row.hour + 1)) }, (_, hour) => {
     const rows = hours.filter((row) => row.hour === hour);
     const total = (field) => rows.reduce((sum, row) => sum + (row[field] ?? 0), 0);
     const value = rows.length && rows.every((row) => row.boardings == null) ? null : total("boardings");
@@ -68,9 +70,34 @@ function byHour({ hours }) {
       ${[row.trips, row.boardings, row.mean_boardings, row.mean_peak_load, row.peak_load].map(rounded)}
     </tr>`;
   return html`
-    <p class="muted small">By the hour in which each trip was due to start, in ${display.timeZone}. Only matched trips are here.</p>
+    <p class="muted small">
+      Matched trips, by the hour in which they were due to start, in ${display.timeZone}. Hours from 24 on are after midnight.
+    </p>
     <${Bars} label="Boardings by hour" items=${items} />
     ${scrollingTable(["Hour", "Direction", "#Trips", "#Boardings", "#Per whole trip", "#Mean peak load", "#Highest"], hours.map(line))}`;
+}
+
+function byDay({ selection: { route_id: route }, days, totals }) {
+  const shown = totals.filter((total) => !route || total.route_id === route);
+  if (!shown.length) return empty(`No trip has been matched in these ${DAYS_SHOWN} days.`);
+  const cell = (rows, href) => {
+    const sum = (field) => rows.reduce((total, row) => total + row[field], 0);
+    if (!rows.length) return html`<td />`;
+    const isPart = sum("counted_trips") < sum("trips");
+    const text = rows.some((row) => row.boardings != null) ? `${count(sum("boardings"))}${isPart ? "+" : ""}` : count(null);
+    const title = `${plural(sum("trips"), "trip")}, ${sum("counted_trips")} of them counted whole`;
+    return html`<td class="number" title=${title}>${href ? html`<a href=${href}>${text}</a>` : text}</td>`;
+  };
+  const line = ([id, label]) => {
+    const own = shown.filter((total) => !id || total.route_id === id);
+    const on = (day) => cell(own.filter((total) => total.service_date === day), address("#ridership", { day, route: id }));
+    return html`<tr><td class="unbroken">${label}</td>${days.map(on)}${cell(own)}</tr>`;
+  };
+  const [all, ...routes] = routeLabels(shown.map((total) => [total.route_id, total.route]));
+  const headings = ["", ...days.map((day) => `#${WEEKDAY.format(new Date(day))}`), "#Total"];
+  return html`
+    <p class="muted small">By service day. A + marks a total in which some stops were not counted, and a dash one in which none was.</p>
+    ${scrollingTable(headings, routes.map(line), !route && line(all))}`;
 }
 
 function tripTable({ trips: { items, more } }) {
@@ -82,7 +109,7 @@ function tripTable({ trips: { items, more } }) {
         <a href=${tripAddress(trip, trip.start)}>${trip.route} to ${trip.headsign}</a> ${!trip.whole && badge("Not whole")}
         ${trip.uncounted_stops > 0 && badge(`${trip.uncounted_stops} not counted`, "warning")}
       </td>
-      <td>${nameLink(trip, dayOf(trip.start))}</td>
+      <td>${nameLink(trip, trip.service_date)}</td>
       ${figure(trip.boardings)}${figure(trip.alightings)}${figure(trip.peak_load)}
     </tr>`;
   return [
@@ -97,11 +124,14 @@ const download = (path, selection) => html`
     <span class="muted small"> ${path.startsWith("tides") ? "TIDES" : "GTFS-ride"}</span>
   </li>`;
 
-function imported({ fleet, vehicle, events, first, warnings }) {
-  const day = dayOf(first);
-  const [name, trips] = [nameLink({ fleet, vehicle }, day), html`<a href=${address("#ridership", { day })}>${day}</a>`];
-  return [
-    banner(html`${plural(events, "event")} of ${name} are stored. Within a minute, its trips are under ${trips}.`, "good"),
-    warnings.map((warning) => banner(warning)),
-  ];
-}
+const files = (selection, routeName) => html`
+  <p>
+    They hold <b>${routeName ? `route ${routeName}` : "all routes"}</b> on service day <b>${selection.service_date}</b>, with${" "}
+    <b>${selection.balanced ? "balanced counts" : "raw counts"}</b>.
+  </p>
+  ${list(FILES, (path) => download(path, selection))}
+  <label class="row">
+    <input type="checkbox" checked=${selection.balanced} onChange=${({ target }) => setParameters({ balanced: target.checked })} />
+    Balanced counts, for the trips that have them
+  </label>
+  <p class="muted small">${BALANCED}</p>`;

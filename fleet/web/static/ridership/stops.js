@@ -1,6 +1,6 @@
 // Stop visits as a table with totals, for one trip or for a vehicle's day.
 
-import { minute, plural } from "/look/format.js";
+import { count, joined, minute, plural } from "/look/format.js";
 import { badge, html } from "/look/ui.js";
 import { figure, scrollingTable, tripAddress } from "./parts.js";
 
@@ -11,6 +11,16 @@ const sum = (visits, field) => {
   return known.length ? known.reduce((total, visit) => total + visit[field], 0) : null;
 };
 
+/** A bus may leave its last stop much later, on its next trip. */
+export const timeAt = (visit) => minute(visit.at_terminus ? visit.arrival : visit.departure);
+
+/** A range wider than one person either way is no exact count. */
+export const loadAt = ({ load, load_source: source, cabin_range: range }) =>
+  `${source === "cabin" && range?.[1] - range?.[0] > 2 ? "about " : ""}${count(load)}`;
+
+const sourceOf = ({ load_source: source, cabin_range: range }) =>
+  joined(source && `From the ${source === "cabin" ? "cabin's count" : "door counts"}`, range && `The cabin shows ${range.join(" to ")}`);
+
 export function stopsTable(visits, { byTrip = false, balanced = false }) {
   const [raw, corrected] = [["boardings", "alightings"], balanced ? ["balanced_boardings", "balanced_alightings"] : []];
   const headings = ["Time", "Stop", "#On", "#Off", "#Load", ...(balanced ? ["#On, balanced", "#Off, balanced"] : [])];
@@ -20,11 +30,11 @@ export function stopsTable(visits, { byTrip = false, balanced = false }) {
       <tr class="group"><td colspan=${headings.length}>${visit.trip_id ? tripLink(visit) : "Unmatched: off any trip"}</td></tr>`}
     <tr>
       <td title=${visit.interpolated ? "Estimated: no position was near this stop" : null}>
-        ${visit.interpolated && "~"}${minute(visit.departure)}
+        ${visit.interpolated && "~"}${timeAt(visit)}
       </td>
       <td>${visit.stop_name ?? html`<span class="muted">No known stop</span>`} ${doubt(visit)}</td>
       ${raw.map((field) => figure(visit[field]))}
-      ${figure(visit.load, visit.load_source && `From the ${visit.load_source === "cabin" ? "cabin's count" : "door counts"}`)}
+      <td class="number ${visit.load ? "" : "muted"}" title=${sourceOf(visit)}>${loadAt(visit)}</td>
       ${corrected.map((field) => figure(visit[field]))}
     </tr>`);
   const uncounted = visits.filter((visit) => visit.boardings == null).length;
