@@ -2,12 +2,13 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from itertools import pairwise
+from datetime import datetime
+from itertools import groupby, pairwise
 from pathlib import Path
 
+from pipeline.analysis.file_times import SECOND_PRECISION_S, Start
 from pipeline.config.cameras import Camera
 from pipeline.errors import InputError
 from pipeline.sources.frame import Frame
@@ -15,14 +16,10 @@ from pipeline.sources.recording import read_recording
 
 log = logging.getLogger(__name__)
 
-NAME_PRECISION_S = 1.5
-"""Names give whole seconds, so a file that starts this near the end of the last one simply follows it."""
 MOST_MISSING_FILES = 10
 """A longer jump in the files' numbers is no count, but a time of day or the like."""
 
-_DATE_AND_TIME = re.compile(r"(?<!\d)(20\d\d)\D?(\d\d)\D?(\d\d)\D{0,3}(\d\d)\D?(\d\d)\D?(\d\d)")
-_UNIX_TIME = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
-_LAST_NUMBER = re.compile(r"(\d+)\D*$")
+_LAST_NUMBER = re.compile(r"(\d+)(\D*)$")
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,8 @@ class Part:
     """From the ride's start. Without it, the file follows the one before."""
     missing_before: int = 0
     """How many files the numbering skips before this one."""
+    precision_s: float = SECOND_PRECISION_S
+    """A file whose name starts this near the end of the last one simply follows it."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Recording:
             try:
                 if missing and part.start_s is None:  # A recorder cuts its files to one length.
                     start_s = end_s + missing * (length_s or self._length_s(part))
-                elif part.start_s is None or (end_s and abs(part.start_s - end_s) <= NAME_PRECISION_S):
+                elif part.start_s is None or (end_s and abs(part.start_s - end_s) <= part.precision_s):
                     start_s = end_s
                 else:
                     start_s = part.start_s
@@ -74,21 +73,28 @@ class Recording:
         return max(end_s for _, end_s in self._timed(part))
 
     def _tell_of_break(self, part: Part, gap_s: float) -> None:
-        if gap_s > NAME_PRECISION_S:
+        if gap_s > SECOND_PRECISION_S:
             log.warning("%s: nothing was recorded for %.0f s before it", part.path, gap_s)
-        elif gap_s < -NAME_PRECISION_S:
+        elif gap_s < -SECOND_PRECISION_S:
             log.warning("%s: %.0f s overlap the files before it, and are skipped", part.path, -gap_s)
 
 
-def time_in_name(name: str) -> datetime | None:
-    """As in `20260301_081500` or `2026-03-01/08/15.00`. Only differences are used, so any zone will do."""
-    if found := _DATE_AND_TIME.search(name):
-        try:
-            return datetime.strptime("".join(found.groups()) + "Z", "%Y%m%d%H%M%S%z")
-        except ValueError:
-            return None
-    found = _UNIX_TIME.search(name)
-    return datetime.fromtimestamp(float(f"{found[1]}.{found[2] or 0}"), UTC) if found else None
+def dated_parts(starts: Mapping[Path, Start], ride_start: datetime) -> tuple[Part, ...]:
+    """Files that share a time follow each other, if only their last numbers differ."""
+    parts: list[Part] = []
+    for time, group in groupby(
+        sorted(starts, key=lambda path: starts[path].time), lambda path: starts[path].time
+    ):
+        first, *others = paths = list(group)
+        for other in others:
+            if len({(path.parent, _LAST_NUMBER.sub(r"\2", path.stem)) for path in (first, other)}) > 1:
+                raise InputError(
+                    f"{first} and {other} begin at the same time, so they are two channels or two copies. "
+                    "Keep one camera's files in each folder"
+                )
+        parts.append(Part(first, (time - ride_start).total_seconds(), precision_s=starts[first].precision_s))
+        parts += numbered_parts(paths)[1:]
+    return tuple(parts)
 
 
 def numbered_parts(paths: Sequence[Path]) -> tuple[Part, ...]:

@@ -4,12 +4,15 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 from natsort import natsorted, ns
 from pydantic import ValidationError
 
-from pipeline.analysis.recordings import Part, Recording, numbered_parts, time_in_name
+from pipeline.analysis.file_times import file_starts
+from pipeline.analysis.recordings import Part, Recording, dated_parts, numbered_parts
 from pipeline.config.cameras import MAX_CAMERAS, Camera
 from pipeline.config.root import Config
 from pipeline.errors import InputError
@@ -68,7 +71,8 @@ def _videos(entry: Path) -> list[Path]:
 
 
 def _name(entry: Path) -> str:
-    return (entry.name if entry.is_dir() else entry.stem).strip()
+    """With accents as they are typed, though macOS stores them as characters of their own."""
+    return normalize("NFC", entry.name if entry.is_dir() else entry.stem).strip()
 
 
 def _plain_cameras(folder: Path, entries: Sequence[Path]) -> tuple[Camera, ...]:
@@ -91,7 +95,7 @@ def _plain_cameras(folder: Path, entries: Sequence[Path]) -> tuple[Camera, ...]:
 def _match(folder: Path, entries: Sequence[Path], cameras: Sequence[Camera]) -> dict[str, Path]:
     """The file or folder of each camera that has one. Letter case matters only where it tells two apart."""
     names = [camera.name for camera in cameras]
-    spellings = {name.casefold(): name for name in names} | {name: name for name in names}
+    spellings = {normalize("NFC", name).casefold(): name for name in names} | {name: name for name in names}
     matched: dict[str, Path] = {}
     for entry in entries:
         name = spellings.get(_name(entry)) or spellings.get(_name(entry).casefold())
@@ -114,21 +118,31 @@ def _match(folder: Path, entries: Sequence[Path], cameras: Sequence[Camera]) -> 
 
 
 def _place(videos: Mapping[Path, Sequence[Path]]) -> dict[Path, tuple[Part, ...]]:
-    """By the times in their names, where all of a camera's files have one of their own."""
-    dated = {}
+    """By the times in their names, where all of a camera's files have one."""
+    names = {
+        path: path.with_suffix("").relative_to(entry).as_posix()
+        for entry, paths in videos.items()
+        if entry.is_dir() and not _is_numbered(paths)
+        for path in paths
+    }
+    starts, dated = file_starts(names), {}
     for entry, paths in videos.items():
-        times = {time: path for path in paths if (time := time_in_name(path.relative_to(entry).as_posix()))}
-        if len(times) == len(paths):
-            dated[entry] = sorted(times.items())
-        elif len(times) > 1:
-            log.warning("%s: not every file has a time of its own in its name, so gaps are unknown", entry)
+        if not (undated := [path for path in paths if path not in starts]):
+            dated[entry] = {path: starts[path] for path in paths}
+        elif len(undated) < len(paths):
+            log.warning("%s has no time in its name, so the gaps in %s are unknown", undated[0], entry)
     parts = {entry: numbered_parts(paths) for entry, paths in videos.items() if entry not in dated}
-    if files := sorted(file for files in dated.values() for file in files):
+    if files := sorted((start.time, path) for own in dated.values() for path, start in own.items()):
         (start, first), (end, last) = files[0], files[-1]
         if end - start > LONGEST_RIDE:
             raise InputError(
                 f"{first} and {last} are over {LONGEST_RIDE.days} days apart, so not of one ride"
             )
-        for entry, own in dated.items():
-            parts[entry] = tuple(Part(path, (time - start).total_seconds()) for time, path in own)
+        parts |= {entry: dated_parts(own, start) for entry, own in dated.items()}
     return parts
+
+
+def _is_numbered(paths: Sequence[Path]) -> bool:
+    """`000001` and `000002` in a day's folder are a count, though each could be a time of day."""
+    numbers = [int(path.stem) for path in paths if len(path.stem) == 6 and path.stem.isdecimal()]
+    return any(later - earlier == 1 for earlier, later in pairwise(numbers))

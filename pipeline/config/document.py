@@ -5,6 +5,7 @@ No message quotes the file, because the line at fault may hold a password.
 """
 
 import json
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ import yaml
 
 from pipeline.errors import InputError
 
+log = logging.getLogger(__name__)
+
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
@@ -21,7 +24,7 @@ MAX_VALUES = 50_000
 
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 _CURLY_QUOTES = ("\u201c", "\u201e", "\u2018")
-_NON_BREAKING_AFTER_KEY = re.compile(r"[ -]*\w+:\N{NO-BREAK SPACE}")
+_BEFORE_VALUE = re.compile(r"^[\s-]*(\w+\s*:\s*)?")
 _QUOTE_IT = "put a value in 'single quotes' if it starts with a symbol or holds a backslash, `: ` or ` #`"
 
 
@@ -56,6 +59,8 @@ def read_document(path: Path) -> Node:
         raise documents[1].error("a second document starts here; remove the `---` or use a second --config")
     if documents and not isinstance(documents[0].value, dict):
         raise documents[0].error("expected `key: value` lines, such as `cameras:`")
+    if not documents:
+        log.warning("%s holds no settings", path)
     return documents[0] if documents else Node({}, path, 1)
 
 
@@ -77,16 +82,20 @@ def _read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is too large for a configuration: the limit is {MAX_BYTES // 1024} KiB")
     lines = decode(data).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = [_as_typed(line) for line in lines]
     for number, line in enumerate(lines, 1):
-        content = line.lstrip()
-        if content and not content.startswith("#") and line[: -len(content)].strip(" "):
-            found = "a tab" if "\t" in line else "a non-breaking space"
-            raise _error(path, number, f"indented with {found}; YAML needs plain spaces")
-        if _NON_BREAKING_AFTER_KEY.match(line):
-            raise _error(path, number, "a non-breaking space after the colon; YAML needs plain spaces")
-        if line.startswith("```"):
-            raise _error(path, number, "a Markdown code fence; remove the lines that start with ```")
-    return "\n".join(line.strip() if line.lstrip()[:1] in ("", "#") else line.rstrip() for line in lines)
+        if line.lstrip(" ").startswith("\t"):
+            raise _error(path, number, "indented with a tab; YAML needs plain spaces")
+    return "\n".join(lines)
+
+
+def _as_typed(line: str) -> str:
+    """Without what copying from a page adds: code fences, and no-break spaces before a value."""
+    if line.startswith("```"):
+        return ""
+    if line.lstrip()[:1] in ("", "#"):
+        return line.strip()
+    return _BEFORE_VALUE.sub(lambda found: found[0].replace("\N{NO-BREAK SPACE}", " "), line).rstrip()
 
 
 def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> InputError:

@@ -1,18 +1,22 @@
 """A document's text to Python values, each read as the type that its key is declared with."""
 
 import difflib
+import logging
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from unicodedata import normalize
 
 from pydantic import BaseModel, SecretStr
 
 from pipeline.config.document import Node
 from pipeline.config.references import UnresolvedError, expand
 from pipeline.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Keys = tuple[str | int, ...]
 
@@ -44,6 +48,20 @@ def alternatives(annotation: Any) -> Iterator[Any]:
         yield annotation
 
 
+def _keywords(annotation: Any) -> dict[str, str]:
+    """The fixed words that an annotation allows, by their plain forms."""
+    if get_origin(annotation) is Literal:
+        return {_plain(word): word for word in get_args(annotation) if isinstance(word, str)}
+    is_choice = get_origin(annotation) in (Annotated, Union, UnionType)
+    members = get_args(annotation) if is_choice else ()
+    return {plain: word for member in members for plain, word in _keywords(member).items()}
+
+
+def _plain(word: str) -> str:
+    """Whatever its letter case, its width, or a full stop that a phone put after it."""
+    return normalize("NFKC", word).casefold().strip().removesuffix(".")
+
+
 def is_section(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, BaseModel)
 
@@ -70,6 +88,7 @@ class Reader:
             text = expand(node.value, node.path.parent)
         except UnresolvedError as error:
             raise _MissingReferenceError(node.error(f"{dotted(keys)}: {error}")) from None
+        text = _keywords(annotation).get(_plain(text), text)
         if not _TEXT_TYPES.issuperset(kinds):
             return _typed(text, kinds) if node.bare or not {str, Any} & set(kinds) else text
         if SecretStr in kinds:
@@ -103,6 +122,8 @@ class Reader:
 def _asks_for_default(node: Node, kinds: list[Any], keys: Keys) -> bool:
     if node.blank and SecretStr in kinds:
         raise node.error(f"{dotted(keys)} has no value; put it in quotes if it starts with # or &")
+    if node.blank and {str, int, float, bool, Path} & set(kinds):
+        log.warning("%s", node.error(f"{dotted(keys)} has no value, so its default is used"))
     return node.blank or (node.bare and node.value in _NULLS and not {*_TEXT_TYPES, Any} & set(kinds))
 
 
@@ -115,6 +136,8 @@ def _item_type(kinds: list[Any], index: int) -> Any:
 
 def _typed(text: str, kinds: list[Any]) -> object:
     """Decimal numbers and true or false. Pydantic reads the rest, such as `yes` for a flag."""
+    if not {str, Any} & set(kinds):
+        text = _plain(text)
     if re.fullmatch(r"[-+]?[0-9]{1,30}", text):
         return int(text)
     if re.fullmatch(r"[-+]?[0-9]*\.[0-9]+", text):

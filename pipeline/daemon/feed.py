@@ -36,6 +36,7 @@ class Feed:
         self._on_frame = on_frame
         self._state: FeedState = "connecting"
         self._frame_s = 0.0
+        self._fault: str | None = None
 
     @property
     def state(self) -> FeedState:
@@ -47,10 +48,15 @@ class Feed:
         while not stop.is_set():
             try:
                 for frame in read_live(self.camera, stop, self.diagnostics):
-                    retry_s = RETRY_FIRST_S
                     self._received(frame)
+                    retry_s = RETRY_FIRST_S
             except SourceError as error:
                 self._lost(str(error))
+            except Exception as error:  # No frame of one camera may stop the others.
+                if (reason := f"a frame could not be processed ({type(error).__name__})") != self._fault:
+                    log.exception("Camera %s gave a frame that could not be processed", self.camera.name)
+                self._fault = reason
+                self._lost(reason)
             else:
                 if is_file(self.camera) and self.camera.loop:
                     continue

@@ -1,6 +1,7 @@
 """From an open container to frames, for recordings and cameras alike."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 
 import av
@@ -17,6 +18,11 @@ MAX_PIXELS = 8192 * 4352
 """8K. Anything larger is a mistake, and would take the memory that the other cameras need."""
 UNFILTERED_FROM_PX = 1080
 """Deblocking is a fifth of decoding, and shrinking a picture this large smooths the blocks just as well."""
+MIN_SIDE_PX, MAX_ASPECT = 16, 20
+"""No camera's picture is smaller or narrower."""
+COLOUR_MATRICES = {0, 1, 2, 4, 5, 6, 7, 9}
+"""Those of H.273 that FFmpeg's scaler converts."""
+BT_709 = 1
 
 
 class SourceError(Exception):
@@ -73,7 +79,7 @@ def decode(
     stream: VideoStream, packets: Iterable[Packet], camera: Camera, diagnostics: Diagnostics
 ) -> Iterator[Frame | None]:
     """Frames that the caller has yet to time, and None in the place of each damaged one."""
-    orientation = Orientation()
+    orientation, usable_form = Orientation(), None
     pictures_of = (
         partial(decoded, stream.codec_context)
         if camera.decoder == "software"
@@ -81,19 +87,42 @@ def decode(
     )
     for packet in packets:
         for picture in pictures_of(packet):
-            if picture is None:
-                diagnostics.discarded += 1
-                yield None
-                continue
-            orientation = declared_orientation(picture) or orientation  # Some state it on key frames only.
-            yield Frame(
-                picture,
-                0.0,
-                (orientation.rotate + camera.rotate) % 360,
-                pixel_aspect(
-                    (picture.width, picture.height), stream.sample_aspect_ratio, camera, diagnostics
-                ),
-                camera.masks,
-                orientation.flipped,
-                orientation.tilt_deg,
-            )
+            frame = None
+            if picture is not None:
+                orientation = (
+                    declared_orientation(picture) or orientation
+                )  # Some state it on key frames only.
+                frame = _frame(picture, orientation, stream, camera, diagnostics)
+                form = picture.format.name, picture.width, picture.height, picture.interlaced_frame
+                if form == usable_form or _is_usable(frame, diagnostics):
+                    usable_form = form
+                else:
+                    frame = None
+            diagnostics.discarded += frame is None
+            yield frame
+
+
+def _frame(
+    picture: av.VideoFrame,
+    orientation: Orientation,
+    stream: VideoStream,
+    camera: Camera,
+    diagnostics: Diagnostics,
+) -> Frame:
+    if picture.colorspace not in COLOUR_MATRICES:
+        diagnostics.warn("Its colour matrix can't be converted, so it is read as BT.709. Colours may be off.")
+        picture.colorspace = BT_709
+    aspect = pixel_aspect((picture.width, picture.height), stream.sample_aspect_ratio, camera, diagnostics)
+    rotate = (orientation.rotate + camera.rotate) % 360
+    return Frame(picture, 0.0, rotate, aspect, camera.masks, orientation.flipped, orientation.tilt_deg)
+
+
+def _is_usable(frame: Frame, diagnostics: Diagnostics) -> bool:
+    """Pixels are converted later and on other threads, so each new form of picture is tried here first."""
+    pixel_format, (width, height) = frame.decoded.format.name, frame.size
+    is_shapely = min(width, height) >= max(MIN_SIDE_PX, max(width, height) / MAX_ASPECT)
+    if is_shapely and not pixel_format.startswith("yaf"):  # The scaler ends the process at that one.
+        with suppress(av.FFmpegError, ValueError, OSError):
+            return bool(frame.grey(MIN_SIDE_PX).size and frame.image(MIN_SIDE_PX).size)
+    diagnostics.warn(f"Its {width}x{height} pictures in {pixel_format} can't be used, and are passed over.")
+    return False

@@ -1,4 +1,6 @@
+import os
 import shutil
+from datetime import datetime
 from functools import partial
 
 import pytest
@@ -49,6 +51,12 @@ def covering(*spans_s):
         pytest.param(["z_20260301_235958.mp4", "a_20260302_000008.mp4"], [(0, 3), (10, 13)], id="dated"),
         pytest.param(["2026-03-01/08/15.00.mp4", "2026-03-01/08/15.04.mp4"], [(0, 6)], id="a second off"),
         pytest.param(["2026-03-01T08-15-00.mp4", "2026-03-01T08-15-01.mp4"], [(0, 4)], id="overlapping"),
+        pytest.param(["2026-03-02/000001.mp4", "2026-03-02/000002.mp4"], [(0, 6)], id="a count in a day"),
+        pytest.param(
+            ["20260302_085900/1.mp4", "20260302_085900/2.mp4", "20260302_085910/1.mp4"],
+            [(0, 6), (10, 13)],
+            id="a folder for each start",
+        ),
         pytest.param(["1772352900.mp4", "1772352920.mp4"], [(0, 3), (20, 23)], id="Unix time"),
         pytest.param(["1.mp4", "._1.mp4", "1.lrv", ".trash/2.mp4", "Thumbs.db"], [(0, 3)], id="stray files"),
     ],
@@ -57,6 +65,62 @@ def test_a_cameras_files_become_one_recording(ride_of, names, spans_s):
     (recording,) = ride_of(*(f"front/{name}" for name in names)).recordings
 
     assert times_s(recording) == covering(*spans_s)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%Y-%m-%d/001/dav/%H/%H.%M.%S-23.59.59[R][0@0][0].dav",
+        "%Y-%m-%d/001/%H.%M.%S-23.59.59[R][@1a2][0].h264",
+        "NVR_ch1_main_%Y%m%d%H%M%S_20260401120000.dav",
+        "192.168.10.64_01_%Y%m%d%H%M%S123.mp4",
+        "%Y/%m/%d/01_%Y%m%d%H%M%S.mp4",
+        "%Y/%m/%d/%H%M%S.mp4",
+        "%Y%m%d/%H/20260331_235000_AB12/%Y%m%d_%H/%Y%m%d_%H%M%S_1A2B.mkv",
+        "%Y-%m-%d/record/1/0000000000000000-%y%m%d-%H%M%S-235959-01p401000000.264",
+        "%Y%m%d/record000/P%y%m%d_%H%M%S_235959.264",
+        "%YY%mM%dD%HH/%MM%SS60.mp4",
+        "%Y-%m-%d/%H/front/%M.%S.mp4",
+        "%Y%m%d/%H/%M.mp4",
+        "%Y/%m/%d/%H/%M/%S.mp4",
+        "%Y%m%d_%H%M.mp4",
+        "%Y_%m%d_%H%M%S_001F.MP4",
+        "FILE%y%m%d-%H%M%SF.MOV",
+        "%d.%m.%Y %H.%M.%S.mp4",
+        "%d%m%Y_%H%M%S.mp4",
+        "Front %-m-%-d-%Y, %-I.%M.%S %p.mp4",
+        "%Y-%m-%d at %-I.%M.%S\N{NARROW NO-BREAK SPACE}%p.mov",
+        "%Y-%m-%dT%H_%M_%S+0100.mp4",
+    ],
+)
+def test_recorders_layouts_give_the_order_and_the_time(ride_of, layout):
+    times = [
+        datetime.fromisoformat(f"2026-{time}Z") for time in ("03-31 23:58", "04-01 00:01", "04-01 13:00")
+    ]
+    (recording,) = ride_of(*(f"front/{time:{layout}}" for time in times)).recordings
+
+    assert [part.start_s for part in recording.parts] == [0, 180, 46_920]
+
+
+@pytest.mark.parametrize(
+    ("names", "change"),
+    [
+        (["20261025_025958", "20261025_020001"], "2026-10-25T01:00:00Z"),
+        (["20260329_015958", "20260329_030001"], "2026-03-29T01:00:00Z"),
+        (["20261101_015958", "20261101_010001"], "2026-11-01T08:00:00Z"),
+    ],
+)
+def test_a_clock_change_is_settled_by_modification_times_or_named(ride_of, tmp_path, caplog, names, change):
+    ride_of(*(f"front/{name}.mp4" for name in names))
+    assert "daylight saving" in caplog.text
+
+    for name, after_s in zip(names, (1, 4), strict=True):
+        os.utime(tmp_path / f"front/{name}.mp4", (0, datetime.fromisoformat(change).timestamp() + after_s))
+    (recording,) = ride_of().recordings
+
+    assert [(part.path.stem, part.start_s) for part in recording.parts] == list(
+        zip(names, (0, 3), strict=True)
+    )
 
 
 def test_files_are_in_natural_order(ride_of):
@@ -90,6 +154,8 @@ def test_without_configured_cameras_each_name_is_one(ride_of):
     ("names", "message"),
     [
         (["notes.txt"], "holds no video"),
+        (["front/20260302_085900_F.mp4", "front/20260302_085900_R.mp4"], "two channels or two copies"),
+        ([f"front/2026-03-02/00{n}/dav/08/08.59.00-08.59.03.dav" for n in (1, 2)], "two channels"),
         (["ch1.mp4"], "it has ch1, and the cameras are front, rear"),
         (["front.mp4", "Front/1.mp4"], "both named after camera front"),
         (["front/20000101_000000.mp4", "rear/20260301_081500.mp4"], "not of one ride"),

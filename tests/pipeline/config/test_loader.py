@@ -60,6 +60,8 @@ SAVED_AS = {
     "utf-16 big-endian": codecs.BOM_UTF16_BE + SAMPLE.encode("utf-16-be"),
     "utf-16 without a bom": SAMPLE.encode("utf-16-le"),
     "latin-1 in a comment": "# für\n".encode("latin-1") + SAMPLE.encode(),
+    "no-break spaces": SAMPLE.replace("\n  ", "\n\xa0\xa0").replace("vehicle:", "vehicle\xa0:\xa0").encode(),
+    "pasted from Markdown": f"```yaml\n{SAMPLE}```\n".encode(),
     "tabs that mean nothing": SAMPLE.replace("\n", "\t\n\t\n\t# note\n").encode(),
     "document markers": f"---\n{SAMPLE}---\n".encode(),
 }
@@ -83,9 +85,6 @@ def test_nothing_gives_the_defaults(load, content):
 MISTAKES = {
     "tab": ("vehicle:\n\tid: a\n", 2, "tab"),
     "tab after the colon": ("vehicle:\n  id:\ta\n", 2, "tab"),
-    "non-breaking space": ("vehicle:\n\xa0\xa0id: a\n", 2, "non-breaking"),
-    "non-breaking space after the colon": ("vehicle:\n  id:\xa0a\n", 2, "non-breaking"),
-    "pasted from Markdown": ("```yaml\nvehicle: {id: a}\n```\n", 1, "code fence"),
     "curly quotes": ("vehicle:\n  id: \u201ca\u201d\n", 2, "curly"),
     "latin-1": ("vehicle:\n  id: Süd\n".encode("latin-1"), 2, "UTF-8"),
     "binary": (b"\x89PNG\r\n\x1a\n\0\0", 2, "not text"),
@@ -253,3 +252,23 @@ def test_any_damage_gives_a_configuration_or_a_message_with_a_line(load, start, 
     except InputError as error:
         outcome = str(error)
     assert re.match(r"Config\(|.*0\.yaml, line \d+: ", outcome)
+
+
+def test_keywords_and_numbers_may_be_typed_in_any_case_or_width(tmp_path):
+    (path := tmp_path / "bus.yaml").write_text(
+        "detector: {backend: OpenVINO.}\nvehicle: {id: Bus., seats: \uff13\uff12}\n"
+        "signals:\n  speed:\n    topic:\xa0a\n    unit: \uff2bM/H\n"
+    )
+    config = load_config([path])
+    assert (config.detector.backend, config.vehicle.id, config.vehicle.seats) == ("openvino", "Bus.", 32)
+    assert (config.signals.speed.topic, config.signals.speed.unit) == ("a", "km/h")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [("", "holds no settings"), ("vehicle:\n  fleet:", "line 2: vehicle.fleet has no value")],
+)
+def test_a_default_that_stands_in_for_an_empty_file_or_value_is_named(tmp_path, caplog, text, warning):
+    (path := tmp_path / "bus.yaml").write_text(text)
+    assert load_config([path]).vehicle.fleet == "default"
+    assert warning in caplog.text

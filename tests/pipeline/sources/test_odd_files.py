@@ -210,3 +210,23 @@ def test_an_aspect_may_be_written_in_any_usual_way(tmp_path, written):
 def test_an_impossible_shape_is_refused_with_an_example(keys):
     with pytest.raises(ValidationError, match="such as"):
         Camera(**keys)
+
+
+@pytest.mark.parametrize("matrix", [3, 8, 10, 11, 14, 200])
+def test_a_colour_matrix_that_the_scaler_refuses_is_read_as_bt_709(clean, tmp_path, matrix):
+    tag = f"h264_metadata=matrix_coefficients={matrix}"
+    frames, _ = read(ffmpeg("-i", clean, "-c", "copy", "-bsf:v", tag, tmp_path / "tagged.mp4"))
+
+    assert len(frames) == 10
+    assert np.abs(frames[0].image(64).astype(int) - read(clean)[0][0].image(64)).mean() < SAME_PICTURE
+
+
+def test_pictures_of_an_impossible_shape_amid_a_stream_are_passed_over(clean, tmp_path):
+    whole = ffmpeg("-i", clean, *H264, tmp_path / "whole.h264").read_bytes()
+    strip = ffmpeg("-i", clean, "-vf", "scale=2000:2,setsar=1", *H264, tmp_path / "strip.h264").read_bytes()
+    (tmp_path / "mixed.h264").write_bytes(whole + strip + whole)
+
+    frames, said = read(tmp_path / "mixed.h264", fps=10)
+
+    assert [frame.size for frame in frames] == [(360, 480)] * 20
+    assert "2000x2 pictures in yuv420p can't be used" in said
