@@ -6,7 +6,6 @@ from pathlib import Path
 from pipeline.durable import sync_folder
 
 USER = "cabinsight"
-FIRST_SLOTS = ("a", "b")  # Where release 0.1.0 put its two versions.
 
 
 class Layout:
@@ -30,10 +29,7 @@ class Layout:
 
     @property
     def previous(self) -> Path | None:
-        """Release 0.1.0 made no such link. Its other slot is then the one before."""
-        slots = (self.programs / name for name in FIRST_SLOTS)
-        other = next((slot for slot in slots if slot != self.current and (slot / "torch").exists()), None)
-        return self._linked("previous") or other
+        return self._linked("previous")
 
     def saved_settings(self, version: Path) -> Path:
         return self.private / f"settings-{version.name}.json"
@@ -41,14 +37,15 @@ class Layout:
     def prune(self) -> None:
         """Remove all but the version in use and the one before."""
         kept = {self.current, self.previous}
-        for folder in (*self.versions.glob("*"), *(self.programs / name for name in FIRST_SLOTS)):
-            if folder not in kept and folder.exists():
+        for folder in list(self.versions.glob("*")):
+            if folder not in kept:
                 shutil.rmtree(folder)
                 self.saved_settings(folder).unlink(missing_ok=True)
 
     def _linked(self, name: str) -> Path | None:
         link = self.programs / name
-        return self.programs / link.readlink() if link.is_symlink() and link.exists() else None
+        target = self.programs / link.readlink() if link.is_symlink() and link.exists() else None
+        return target if target and target.parent == self.versions else None
 
 
 def link_durably(link: Path, target: Path) -> None:

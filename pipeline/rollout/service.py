@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from pipeline.durable import write_durably
 from pipeline.errors import InputError
 from pipeline.rollout import status
 from pipeline.rollout.archive import EXAMPLE, INSTALLER, UNIT
-from pipeline.rollout.layout import FIRST_SLOTS, USER, Layout, link_durably
+from pipeline.rollout.layout import USER, Layout, link_durably
 from pipeline.rollout.programs import run
 
 RESUMING_UNIT = "cabinsight-resume.service"
@@ -127,23 +126,10 @@ class Service:
         if self._has_systemd:
             run("systemctl", "daemon-reload")
 
-    def keep_unit(self, version: Path) -> None:
-        """Release 0.1.0 kept no copy of its unit to go back to."""
-        if not (version / UNIT).exists():
-            write_durably(version / UNIT, (self._layout.units / UNIT).read_bytes())
-
-    def suit_state_to(self, version: Path) -> None:
-        """The outbox needs nothing: every release reads it."""
-        if version.name in FIRST_SLOTS:
-            script = (files("pipeline.rollout") / "zones_format_1.py").read_bytes()
-            with contextlib.suppress(InputError):  # Going back must not depend on it.
-                print(run(*_python_of(version), "-I", "-", self._layout.state, given=script), end="")
-
     def take_installer(self, version: Path) -> None:
         layout = self._layout
-        if (version / INSTALLER).exists():
-            program = f"#!{Path(sys.executable).resolve()} -I\n".encode() + (version / INSTALLER).read_bytes()
-            write_durably(layout.installer, program, mode=0o755)
+        program = f"#!{Path(sys.executable).resolve()} -I\n".encode() + (version / INSTALLER).read_bytes()
+        write_durably(layout.installer, program, mode=0o755)
         text = RESUMING_UNIT_TEXT.format(journal=layout.journal, installer=layout.installer)
         write_durably(layout.units / RESUMING_UNIT, text.encode())
         link_durably(layout.units / "multi-user.target.wants" / RESUMING_UNIT, layout.units / RESUMING_UNIT)
@@ -170,8 +156,7 @@ class Service:
         layout = self._layout
         folders = (layout.root / folder / f"{UNIT}.d" for folder in DROP_IN_FOLDERS)
         drop_ins = {path.name: path for folder in folders for path in folder.glob("*.conf")}
-        unit = version / UNIT if (version / UNIT).exists() else layout.units / UNIT
-        for path in (unit, *(drop_ins[name] for name in sorted(drop_ins))):
+        for path in (version / UNIT, *(drop_ins[name] for name in sorted(drop_ins))):
             yield from path.read_text(errors="replace").replace("\\\n", " ").splitlines()
 
 

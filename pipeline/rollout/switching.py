@@ -9,6 +9,7 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from pipeline.durable import sync_folder, write_durably
 from pipeline.errors import InputError
@@ -17,6 +18,7 @@ from pipeline.rollout.layout import Layout, link_durably
 from pipeline.rollout.service import Service
 from pipeline.rollout.status import ALL_PARTS
 
+FORMAT_VERSION = 1  # Of the journal, and of a version's saved settings.
 STEADY_S = 60.0  # Longer than the daemon takes to give up on a hung detector.
 POLL_S = 2.0
 MOST_TRIALS = 3  # A version that takes the whole computer down never gets to the end of one.
@@ -43,7 +45,6 @@ class Journal:
     trials: int = 0
     failure: str | None = None
     """Once it is set, the only way is back."""
-    format: int = 1
 
 
 class Switch:
@@ -79,7 +80,7 @@ class Switch:
         except InputError:
             if not (saved := self._layout.saved_settings(previous)).exists():
                 raise
-            settings = json.loads(saved.read_bytes())
+            settings = _load(saved)
             self._check(previous, settings)
             print(f"{previous.name} refuses today's settings, so it gets those that it last had.")
         return self._begin(previous, settings, None, 0)
@@ -89,7 +90,7 @@ class Switch:
         layout = self._layout
         if not layout.journal.exists():
             return None
-        journal = Journal(**json.loads(layout.journal.read_bytes()))
+        journal = Journal(**_load(layout.journal))
         new, old = Path(journal.new), Path(journal.old)
         if journal.required is not None and not journal.failure:
             journal.trials += 1
@@ -115,8 +116,9 @@ class Switch:
         layout.private.mkdir(mode=0o700, exist_ok=True)
         present = self._read(old or new)
         if old and old != new:
-            service.keep_unit(old)
-            write_durably(layout.saved_settings(old), json.dumps(present).encode())
+            write_durably(
+                layout.saved_settings(old), json.dumps({"format": FORMAT_VERSION, **present}).encode()
+            )
         if not layout.installer.exists():
             service.take_installer(new)
         replaced = {path: text for path, text in present.items() if path in settings}
@@ -160,11 +162,9 @@ class Switch:
             service.stop()
         for path, text in settings.items():
             service.write_settings(Path(path), text.encode("latin-1"))
-        service.suit_state_to(version)
         link_durably(layout.programs / "current", version)
         link_durably(layout.command, layout.programs / "current/bin/cabinsight")
-        if (version / UNIT).exists():
-            write_durably(layout.units / UNIT, (version / UNIT).read_bytes())
+        write_durably(layout.units / UNIT, (version / UNIT).read_bytes())
         service.reload()
         if restart:
             service.start()
@@ -200,9 +200,22 @@ class Switch:
         return {str(path): path.read_bytes().decode("latin-1") for path in files if path.exists()}
 
     def _write(self, journal: Journal) -> None:
-        write_durably(self._layout.journal, json.dumps(asdict(journal)).encode())
+        write_durably(
+            self._layout.journal, json.dumps({"format": FORMAT_VERSION, **asdict(journal)}).encode()
+        )
 
     def _close(self) -> None:
         self._layout.journal.unlink()
         sync_folder(self._layout.private)
         self._layout.prune()
+
+
+def _load(path: Path) -> dict[str, Any]:
+    """The file's content, without its `format`. One that names none has format 1."""
+    try:
+        content = dict(json.loads(path.read_bytes()))
+    except (TypeError, ValueError):
+        raise InputError(f"{path} is damaged. Delete it, and install the bundle again") from None
+    if (found := content.pop("format", 1)) != FORMAT_VERSION:
+        raise InputError(f"{path} has format {found}: use the install.pyz of the newest bundle")
+    return content

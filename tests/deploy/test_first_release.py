@@ -1,24 +1,16 @@
-"""Release 0.1.0, from this repository's history, and today's code on one state folder."""
+"""Today's code opens an outbox that release 0.1.0, from this repository's history, has written."""
 
 import os
 import subprocess
 import sys
 from contextlib import closing
-from uuid import uuid4
 
 import pytest
 
 from pipeline.outputs.outbox.outbox import Outbox
-from tests.support.events import caption, configured, door, incident, occupancy, waiting
-from tests.support.parts import ROOT, missing, wait_for
+from tests.support.events import configured, occupancy, waiting
+from tests.support.parts import ROOT, missing
 
-SEND = """
-with delivering(*sys.argv[1:]) as delivery:
-    assert delivery.outbox_health().error is None
-    assert (delivery.totals, len(delivery.open_incidents)) == ({"rear": (7, 5)}, 1)
-    delivery.publish(occupancy(9))
-    wait_for(lambda: delivery.outbox_health().depth == 0)
-"""
 STORE = """
 from pipeline.outputs.outbox.outbox import Outbox
 outbox = Outbox(configured(sys.argv[1]), 0)
@@ -47,15 +39,12 @@ def first_release(tmp_path_factory):
     return run
 
 
-def test_after_a_rollback_it_sends_what_was_stored_meanwhile(tmp_path, first_release, broker, subscriber):
-    events = [occupancy(), door(totals=(7, 5)), incident(), caption(incident_id=uuid4())]
+def test_the_events_that_wait_in_its_outbox_go_on_in_their_stream(tmp_path, first_release):
+    first_release(STORE, tmp_path)
     with closing(Outbox(configured(tmp_path), 0)) as outbox:
-        stored = outbox.store(events, 0)
-    first_release(SEND, tmp_path, broker.url)
-    wait_for(lambda: subscriber.events("occupancy", sitting=9, seq=5))
-    assert {each.payload for each in stored} <= {each.payload for each in subscriber.messages}
-    with closing(Outbox(configured(tmp_path), 0)) as again:
-        assert (again.checkpoint.seq, again.health().error) == (5, None)
+        outbox.store([occupancy()], 0)
+        assert [event["seq"] for event in waiting(outbox)] == list(range(301, 602))
+        assert len({event["stream_id"] for event in waiting(outbox)}) == 1
 
 
 def test_its_damaged_outbox_is_salvaged_without_what_it_had_delivered(tmp_path, first_release):

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -36,9 +35,6 @@ class Scripted(Service):
         if any(script_of(version).get("refuses", "\0") in path.read_text() for path in configs):
             raise InputError(f"{version.name} refuses the configuration")
 
-    def suit_state_to(self, version):
-        pass
-
     def is_wanted(self):
         return True
 
@@ -59,17 +55,15 @@ def script_of(version):
 
 
 class Bus:
-    """It begins as release 0.1.0 left it."""
+    """It begins with version `b` in use, and `a` before it."""
 
     def __init__(self, root, **script):
         self.layout = layout = Layout(root)
         self.config = layout.settings / "config.yaml"
         write_durably(self.config, b"old settings")
         write_durably(layout.units / "cabinsight.service", self.unit("b"))
-        for slot in "ab":
-            write_durably(layout.programs / slot / "script", json.dumps(script).encode())
-            (layout.programs / slot / "torch").touch()
-        link_durably(layout.programs / "current", layout.programs / "b")
+        link_durably(layout.programs / "previous", self.version("a", **script))
+        link_durably(layout.programs / "current", self.version("b", **script))
         self.service = Scripted(layout)
         self.service.start()
         self.switch = Switch(layout, self.service)
@@ -111,7 +105,7 @@ def test_a_healthy_version_stays_and_only_then_is_the_oldest_removed(tmp_path):
     new = bus.version("new")
     assert "It is healthy" in bus.upgrade(new, b"new settings")
     assert bus.state == ("new", "new settings", "b")
-    assert not (bus.layout.programs / "a").exists()
+    assert not (bus.layout.versions / "a").exists()
     assert "Nothing to do" in bus.upgrade(new, b"new settings")
     bus.upgrade(new, b"newer settings")
     assert bus.state == ("new", "newer settings", "b")
@@ -136,7 +130,7 @@ def test_an_unhealthy_version_is_rolled_back_with_its_settings(tmp_path, script,
     assert not (bus.layout.versions / "new").exists()
 
 
-def test_after_a_release_that_says_nothing_of_its_parts_all_must_work_unless_ignored(tmp_path):
+def test_after_a_service_that_says_nothing_of_its_parts_all_must_work_unless_ignored(tmp_path):
     bus, offline = Bus(tmp_path, parts={}), WELL | {"broker": False}
     with pytest.raises(RolledBackError, match="broker did not work"):
         bus.upgrade(bus.version("new", parts=offline))
@@ -206,13 +200,18 @@ def test_a_version_that_keeps_taking_the_computer_down_is_given_up(tmp_path, mon
     assert bus.state == ("b", "old settings", "a")
 
 
-def test_zones_are_cut_down_to_what_the_first_release_reads(tmp_path):
-    known = {"area": None, "seats": [], "doors": []}
-    newer = json.dumps({"version": 2, "cameras": {"front": known | {"masks": [], "view": None}}})
-    (tmp_path / "zones.json").write_text(newer)
-    for _ in range(2):
-        subprocess.run(
-            [sys.executable, "-I", ROOT / "pipeline/rollout/zones_format_1.py", tmp_path], check=True
-        )
-    assert json.loads((tmp_path / "zones.json").read_text()) == {"version": 1, "cameras": {"front": known}}
-    assert (tmp_path / "zones.newer.json").read_text() == newer
+@pytest.mark.parametrize(("text", "message"), [('{"format": 2}', "has format 2"), ('{"form', "is damaged")])
+def test_a_journal_that_is_not_understood_is_refused_and_left_alone(tmp_path, text, message):
+    bus = Bus(tmp_path)
+    write_durably(bus.layout.journal, text.encode())
+    with pytest.raises(InputError, match=message):
+        bus.switch.resume()
+    assert (bus.layout.journal.read_text(), bus.layout.current.name) == (text, "b")
+
+
+def test_settings_that_were_saved_without_a_format_are_still_used(tmp_path):
+    bus = Bus(tmp_path, refuses="new key")
+    bus.upgrade(bus.version("new"), b"new key")
+    bus.layout.saved_settings(bus.layout.previous).write_text(json.dumps({str(bus.config): "as it was"}))
+    bus.switch.roll_back()
+    assert bus.state == ("b", "as it was", "new")
