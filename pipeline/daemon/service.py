@@ -228,6 +228,7 @@ class Daemon:
                 *self._cabin.warnings(),
                 *self._delivery.warnings(),
                 *self._captions.warnings(),
+                *self._pictures.warnings(),
             ],
             versions=Versions(
                 software=software_version(),

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import av
 from av.video.stream import VideoStream
@@ -15,12 +15,14 @@ _MILLISECOND = Fraction(1, 1000)
 class VideoWriter:
     """Frames keep their own times. The first one sets the size."""
 
-    def __init__(self, path: Path, container_format: str | None = None, max_kbps: int | None = None) -> None:
+    def __init__(
+        self, to: Path | BinaryIO, container_format: str | None = None, max_kbps: int | None = None
+    ) -> None:
         self._options = {"preset": "veryfast"}
         if max_kbps:  # Written beside the detector. This preset takes half the time.
             limits = {"maxrate": f"{max_kbps}k", "bufsize": f"{2 * max_kbps}k"}
             self._options = {"preset": "superfast", "crf": "26"} | limits
-        self._container = av.open(f"file:{path}", "w", container_format)
+        self._container = av.open(f"file:{to}" if isinstance(to, Path) else to, "w", container_format)
         self._stream: VideoStream | None = None
         self._pts = -1
 

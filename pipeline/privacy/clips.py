@@ -1,22 +1,20 @@
 """Short videos of incidents, for operators who turn them on."""
 
+import io
 import logging
-import os
 import threading
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from uuid import UUID
 
-import av
-
 from pipeline.config.root import Config
+from pipeline.durable import write_durably
 from pipeline.outputs.video import VideoWriter
 from pipeline.privacy.footage import Excerpt, Footage, WallClock
-from pipeline.privacy.retention import Retention
+from pipeline.privacy.retention import Pruner
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +25,12 @@ MAX_KBPS = 300
 STEP_S = 0.2
 MAX_PENDING = 32
 """Clips that wait for their last seconds or their turn. In a greater storm the newest are dropped."""
-PRUNE_INTERVAL_S = 60.0
+MAX_UNSAVED = 32
+"""Clips that wait in memory for room on the disk: about 20 MB. Beyond it the oldest is dropped."""
+RETRY_S = 10.0
+NOTICE_S = 3600.0
+"""How long `health` mentions a lost clip."""
+IN_MEMORY = "They wait in memory, where a restart would lose them."
 STOP_TIMEOUT_S = 2.0
 """A driver may switch off just after a fall. This saves its clip, and the daemon still ends in 5 s."""
 
@@ -41,28 +44,51 @@ class _Pending:
     excerpt: Excerpt | None = None
 
 
+@dataclass(frozen=True)
+class Clip:
+    content: bytes
+    made_s: float
+    """Seconds since 1970. Its retention counts from then."""
+
+
 class ClipKeeper:
-    """`keep` only leaves a note; a thread of its own does the work."""
+    """`keep` only leaves a note. A thread of its own does the work, and deletes whatever has expired."""
 
     def __init__(self, config: Config, footage: Mapping[str, Footage]) -> None:
         self._folder = config.state_dir / "clips"
-        self._retention = Retention(self._folder, config.clips)
+        self._retention_s = config.clips.retention_h * 3600
+        self._pruner = Pruner(config)
         self._footage = footage
         self._pending: deque[_Pending] = deque()
+        self._unsaved: dict[str, tuple[float, Clip]] = {}
+        """By file name, each with the monotonic time at which it was made."""
+        self._retry_s = 0.0
+        self._disk_error: str | None = None
+        self._loss: tuple[str | None, float] = None, 0.0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="clips", daemon=True)
-        self._thread.start()  # Also when clips are off: those from before must still expire.
+        self._thread.start()
+
+    @property
+    def error(self) -> str | None:
+        loss, lost_s = self._loss
+        return self._disk_error or (loss if time.monotonic() - lost_s < NOTICE_S else None)
 
     def keep(self, incident_id: UUID, cameras: Sequence[str], clock: WallClock) -> None:
         room = max(0, MAX_PENDING - len(self._pending))
         self._pending.extend([_Pending(incident_id, camera, clock) for camera in cameras[:room]])
+        if cameras[room:]:
+            self._note_loss("too many incidents came at once")
 
-    def clips_of(self, incident_id: UUID) -> dict[str, Path] | None:
-        """By camera. None while some are still to be saved."""
+    def clips_of(self, incident_id: UUID) -> dict[str, Clip] | None:
+        """By camera. None while some are still to be made."""
         if any(clip.incident_id == incident_id for clip in self._pending.copy()):
             return None
         prefix = f"{incident_id}-"
-        return {path.stem.removeprefix(prefix): path for path in sorted(self._folder.glob(f"{prefix}*.mp4"))}
+        clips = {name: clip for name, (_, clip) in self._unsaved.copy().items() if name.startswith(prefix)}
+        for path in sorted(self._folder.glob(f"{prefix}*.mp4")):
+            clips[path.name] = Clip(path.read_bytes(), path.stat().st_mtime)
+        return {name.removeprefix(prefix).removesuffix(".mp4"): clip for name, clip in clips.items()}
 
     def stop(self) -> None:
         """Clips that were waiting for their last seconds are saved without them."""
@@ -70,42 +96,58 @@ class ClipKeeper:
         self._thread.join(STOP_TIMEOUT_S)
 
     def _work(self) -> None:
-        prune_due_s, stopping = 0.0, False
+        stopping = False
         while not stopping:
-            stopping = self._stopping.wait(STEP_S if self._footage or not prune_due_s else PRUNE_INTERVAL_S)
-            try:
-                while self._save_next(stopping):
-                    prune_due_s = 0.0
-                if time.monotonic() >= prune_due_s:
-                    prune_due_s = time.monotonic() + PRUNE_INTERVAL_S
-                    self._retention.prune(datetime.now(UTC), time.monotonic())
-            except (OSError, av.FFmpegError) as error:
-                log.warning("Clips can't be saved or deleted in %s: %s", self._folder, error)
+            self._pruner.prune()
+            stopping = self._stopping.wait(STEP_S)
+            while self._make_next(stopping):
+                self._save()
+            if self._unsaved and (stopping or time.monotonic() >= self._retry_s):
+                self._save()
 
-    def _save_next(self, stopping: bool) -> bool:
-        # All that are due are cut first: saving takes seconds, and the ring moves on.
+    def _make_next(self, stopping: bool) -> bool:
+        # All that are due are cut first: encoding takes seconds, and the ring moves on.
         for clip in self._pending.copy():
             start_s = clip.clock.time_s
             if clip.excerpt is None and (stopping or time.monotonic() >= start_s + AFTER_S):
                 clip.excerpt = self._footage[clip.camera].cut(start_s - BEFORE_S, start_s + AFTER_S)
-        if not self._pending or (excerpt := self._pending[0].excerpt) is None:
+        if not self._pending or (excerpt := (clip := self._pending[0]).excerpt) is None:
             return False
         try:
-            if excerpt.shots:
-                self._save(self._pending[0], excerpt)
-        finally:
-            self._pending.popleft()
+            if excerpt.shots:  # Otherwise `health` already says why the camera gives no picture.
+                made = Clip(_encoded(excerpt, clip.clock), datetime.now(UTC).timestamp())
+                self._unsaved[f"{clip.incident_id}-{clip.camera}.mp4"] = time.monotonic(), made
+        except Exception as error:  # Later clips, and the retention, go on.
+            self._note_loss(f"it could not be encoded ({error})")
+        self._pending.popleft()
         return True
 
-    def _save(self, clip: _Pending, excerpt: Excerpt) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial = self._folder / "unfinished"
-        try:
-            with VideoWriter(partial, "mp4", MAX_KBPS) as video:
-                for time_s, image in excerpt.pictures(clip.clock):
-                    video.write(image, time_s - excerpt.shots[0].time_s)
-            with partial.open("rb") as file:  # The power may be cut at any moment.
-                os.fsync(file.fileno())
-            partial.replace(self._folder / f"{clip.incident_id}-{clip.camera}.mp4")
-        finally:
-            partial.unlink(missing_ok=True)
+    def _save(self) -> None:
+        self._retry_s = time.monotonic() + RETRY_S
+        error_text = None
+        for name, (made_s, clip) in list(self._unsaved.items()):
+            if len(self._unsaved) > MAX_UNSAVED or time.monotonic() - made_s > self._retention_s:
+                self._note_loss("there was no room for it on the disk")
+            else:
+                try:
+                    write_durably(self._folder / name, clip.content, modified_s=clip.made_s)
+                except OSError as error:
+                    error_text = f"Clips can't be saved in {self._folder} ({error.strerror}). {IN_MEMORY}"
+                    continue
+                self._pruner.prune(at_once=True)
+            del self._unsaved[name]
+        if error_text and error_text != self._disk_error:
+            log.error("%s", error_text)
+        self._disk_error = error_text
+
+    def _note_loss(self, reason: str) -> None:
+        self._loss = f"A clip was lost, because {reason}.", time.monotonic()
+        log.error("%s", self._loss[0])
+
+
+def _encoded(excerpt: Excerpt, clock: WallClock) -> bytes:
+    content = io.BytesIO()
+    with VideoWriter(content, "mp4", MAX_KBPS) as video:
+        for time_s, image in excerpt.pictures(clock):
+            video.write(image, time_s - excerpt.shots[0].time_s)
+    return content.getvalue()

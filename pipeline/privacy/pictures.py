@@ -22,9 +22,8 @@ from pipeline.events.media import DOWN, Receipt, Request, media_topic
 from pipeline.outputs.delivery import Delivery
 from pipeline.outputs.uploads.spool import FOLDER, SpoolFullError
 from pipeline.outputs.uploads.uploader import Uploader
-from pipeline.privacy.clips import PRUNE_INTERVAL_S, ClipKeeper
+from pipeline.privacy.clips import ClipKeeper
 from pipeline.privacy.footage import Footage, WallClock
-from pipeline.privacy.retention import Retention
 from pipeline.sources.frame import Frame
 
 log = logging.getLogger(__name__)
@@ -38,6 +37,7 @@ OLDEST_STILL_S = 5.0
 MAX_TASKS = 100
 """The depot repeats a request that is dropped, and the uploader asks again for a receipt."""
 IDLE_S = 0.5
+SCAN_INTERVAL_S = 60.0
 
 
 class Pictures:
@@ -91,8 +91,11 @@ class Pictures:
             clips=self._settings.keep,
             waiting=len(self._uploader.spool.files),
             megabytes_left=round(self._uploader.budget.left_bytes / 1e6, 2),
-            error=self._error or self._uploader.error,
+            error=self._error or self._uploader.error or self._clips.error,
         )
+
+    def warnings(self) -> list[str]:
+        return [error] if (error := self._clips.error) else []
 
     def stop(self) -> None:
         self._stopping.set()
@@ -110,12 +113,11 @@ class Pictures:
             self._tasks.put_nowait(task)
 
     def _work(self, uploader: Uploader) -> None:
-        stills, prune_due_s = Retention(uploader.spool.folder("still"), self._settings), 0.0
+        scan_due_s = 0.0
         while not self._stopping.is_set():
             try:
-                if time.monotonic() >= prune_due_s:
-                    prune_due_s, self._error = time.monotonic() + PRUNE_INTERVAL_S, None
-                    stills.prune(datetime.now(UTC), time.monotonic())
+                if time.monotonic() >= scan_due_s:
+                    scan_due_s, self._error = time.monotonic() + SCAN_INTERVAL_S, None
                     uploader.spool.scan()
                 with suppress(Empty):
                     self._tasks.get(timeout=IDLE_S)()
@@ -131,13 +133,10 @@ class Pictures:
             if request.kind == "clip":
                 if (clips := self._clips.clips_of(request.incident_id)) is None:
                     return  # The depot will ask again.
-                for camera, path in clips.items():
+                for camera, clip in clips.items():
+                    file_id = uuid5(request.incident_id, camera)
                     uploader.add(
-                        uuid5(request.incident_id, camera),
-                        "clip",
-                        request.incident_id,
-                        camera,
-                        path.read_bytes(),
+                        file_id, "clip", request.incident_id, camera, clip.content, made_s=clip.made_s
                     )
                 error = None if clips else "The vehicle has none of this incident, or no longer."
             elif not uploader.budget.allows("still", STILL_BYTES):

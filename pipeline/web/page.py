@@ -77,6 +77,7 @@ class Page:
         self._heads = {name: HeadTracker() for name, role in self._roles.items() if role != "road"}
         self._cabin = cabin
         self._history = History(config)
+        self._retention_s = config.clips.retention_h * 3600
         restored = {record.incident_id: record for record in self._history.restored(open_incidents)}
         # Stored zeros may come from stops that no camera saw.
         counted = {door: both for door, both in (totals or {}).items() if any(both)}
@@ -108,7 +109,8 @@ class Page:
     def publish(self, event: Event) -> None:
         with self._state_lock:
             self._state.update(event)
-            if isinstance(event, IncidentEvent | CaptionEvent) and event.incident_id:
+            has_expired = self._state.expire(event.time, time.monotonic(), self._retention_s)
+            if has_expired or (isinstance(event, IncidentEvent | CaptionEvent) and event.incident_id):
                 self._history.keep(self._state.incidents.values())
         if isinstance(event, HealthEvent):
             self._health_at_s = time.monotonic()

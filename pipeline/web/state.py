@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from pipeline.events import (
@@ -14,6 +15,7 @@ from pipeline.events import (
     OccupancyEvent,
     SurroundingsEvent,
 )
+from pipeline.stamps import EARLIEST_PLAUSIBLE
 from pipeline.web.history import IncidentRecord, Quote
 
 ENDED_INCIDENTS_KEPT = 20
@@ -37,6 +39,7 @@ class State:
     captions: deque[CaptionEvent] = field(default_factory=lambda: deque(maxlen=CAPTIONS_KEPT))
     incidents_started: Counter[str] = field(default_factory=Counter)
     captions_made: Counter[str] = field(default_factory=Counter)
+    _ended_s: dict[UUID, float] = field(default_factory=dict)
 
     def update(self, event: Event) -> None:
         match event:
@@ -52,6 +55,24 @@ class State:
                 self._note_incident(event)
             case CaptionEvent():
                 self._note_caption(event)
+
+    def expire(self, now: datetime, now_s: float, retention_s: float) -> bool:
+        """Forget incidents that ended too long ago, and return whether there were any.
+
+        One that an unset clock dated goes by running time, or with any that ended after it.
+        """
+        ended = [record for record in self.incidents.values() if record.ended]
+        self._ended_s = {one.incident_id: self._ended_s.get(one.incident_id, now_s) for one in ended}
+        oldest = now - timedelta(seconds=min(retention_s, now.timestamp()))
+        expired = [
+            place
+            for place, one in enumerate(ended, start=1)
+            if now_s - self._ended_s[one.incident_id] >= retention_s
+            or (one.ended and EARLIEST_PLAUSIBLE <= one.ended <= oldest)
+        ]
+        for record in ended[: max(expired, default=0)]:
+            del self.incidents[record.incident_id]
+        return bool(expired)
 
     @property
     def open_incidents(self) -> list[IncidentRecord]:

@@ -111,3 +111,45 @@ def test_a_waiting_clip_is_never_dropped_for_another_but_a_damaged_one_is(depot,
     link.restart()
     link.add("clip", CLIP)
     assert not waiting.exists()
+
+
+@pytest.mark.parametrize("damage", [lambda content: content[:-1] + b"?", lambda content: content[:-99], None])
+def test_a_still_that_is_damaged_while_it_waits_costs_nothing_and_holds_up_no_clip(depot, tmp_path, damage):
+    link = Link(depot, tmp_path)
+    clip, _ = link.add("clip", CLIP), link.add("still", CLIP[:20_000])
+    [still] = tmp_path.glob("uploads/stills/*")
+    still.write_bytes(damage(still.read_bytes())) if damage else still.unlink()
+    link.run(60)
+    assert depot.api.get(clip).content == CLIP
+    assert (link.content_bytes, link.uploader.spool.files, still.exists()) == (len(CLIP), {}, False)
+    assert ("damaged" in (link.uploader.error or "")) == bool(damage)
+
+
+def test_a_still_that_is_always_garbled_on_the_way_waits_for_the_next_day(depot, tmp_path, monkeypatch):
+    link, receive = Link(depot, tmp_path), depot.transfers.receive
+    clip, still = link.add("clip", CLIP), link.add("still", b"JPEG" * 5000)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            depot.transfers,
+            "receive",
+            lambda arrived, now_s: receive(
+                [(to, sent.replace(b"JPEG", b"GEPJ")) for to, sent in arrived], now_s
+            ),
+        )
+        link.run(100)
+    assert depot.api.get(clip).content == CLIP
+    assert link.content_bytes <= len(CLIP) + 3 * 20_000
+    assert "keeps failing" in link.uploader.error
+    link.now_s += 17 * 3600
+    link.run(10)
+    assert depot.api.get(still).status_code == 200
+
+
+def test_a_still_is_sent_though_the_disk_takes_nothing(depot, tmp_path):
+    (tmp_path / "uploads").touch()
+    link = Link(depot, tmp_path)
+    still = link.add("still", CLIP[:20_000])
+    link.uploader.spool.scan()
+    link.run(10)
+    assert depot.api.get(still).content == CLIP[:20_000]
+    assert "can't be saved" in link.uploader.error

@@ -2,6 +2,9 @@
 
 SQLite finds a row through the pages above it, so one bad page hides hundreds of good ones. The format is
 described at https://sqlite.org/fileformat2.html.
+
+SQLite's own recovery can't be had on a vehicle. It needs the `sqlite_dbpage` table, which Debian 12's and
+conda-forge's builds lack, and Python has no binding for it. It also refuses a file whose header is damaged.
 """
 
 import os

@@ -2,6 +2,7 @@
 
 import secrets
 import string
+from typing import Literal
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel, Field
@@ -18,9 +19,12 @@ def _random_suffix() -> str:
 
 
 class Checkpoint(BaseModel):
+    version: Literal[1] = 1
     owner: str
     """`fleet/vehicle`. A disk that is cloned or moved to another vehicle starts a new checkpoint."""
     stream_id: UUID = Field(default_factory=uuid4)
+    origin: int | None = None
+    """Changes when the folder is copied; see `files.origin`."""
     seq: int = 0
     clock_us: int = 0
     """How long the daemon has run, over all its starts."""

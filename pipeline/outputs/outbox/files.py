@@ -2,23 +2,29 @@
 
 import errno
 import fcntl
+import logging
 import os
 import shutil
 import sqlite3
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
-from pipeline.durable import sync_folder
+from pipeline.durable import sync_folder, write_durably
 from pipeline.errors import InputError
 from pipeline.outputs.outbox.carving import PAGE_BYTES
 from pipeline.outputs.outbox.checkpoint import Checkpoint
 from pipeline.outputs.outbox.store import DamageError, Store
 
+log = logging.getLogger(__name__)
+
 DAMAGED_FILES_KEPT = 2  # A failing disk must not fill up with them. The oldest goes first.
 MIN_FREE_BYTES = 1_000_000  # With less, a full disk would be full again within minutes.
 SUFFIXES = ("-shm", "-wal", "")  # The database is last, so that its name says whether a move is complete.
+SYSTEM_FOLDERS = "/ /dev/shm /etc /home /mnt /opt /run /srv /tmp /var /var/lib /var/tmp".split()  # noqa: SIM905
+"""A daemon that runs as root must not lock everyone else out of these."""
 DISK_FAULTS = (errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
@@ -38,7 +44,35 @@ def lock_folder(folder: Path) -> int | None:
         raise InputError(
             f"Another cabinsight is already using state_dir {folder}. Stop it, or choose another folder."
         ) from None
+    try:
+        _close_to_others(folder)
+    except OSError as error:
+        if error.errno not in DISK_FAULTS:
+            os.close(descriptor)
+            raise InputError(
+                f"Other users can open state_dir {folder}, and it is not this user's alone. "
+                "Choose a folder of its own, or give this one mode 700."
+            ) from error
     return descriptor
+
+
+def _close_to_others(folder: Path) -> None:
+    if folder.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        owners = {entry.lstat().st_uid for entry in folder.iterdir()}
+        if owners - {0, os.geteuid()} or str(folder.resolve()) in SYSTEM_FOLDERS:
+            raise PermissionError
+        folder.chmod(stat.S_IRWXU)
+        log.warning("Other users could open state_dir %s, so its mode is now 700.", folder)
+
+
+def origin(path: Path) -> int | None:
+    """The change time of a file that is never written again. No copying tool can preserve that."""
+    marker = Path(f"{path}-origin")
+    with suppress(OSError):
+        if not marker.exists():
+            write_durably(marker, b"")
+        return marker.stat().st_ctime_ns
+    return None
 
 
 def looks_writable(folder: Path) -> bool:

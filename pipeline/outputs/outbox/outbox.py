@@ -20,9 +20,9 @@ from pipeline.outputs.transit import transit_messages
 logger = logging.getLogger(__name__)
 
 FILE_NAME = "outbox.sqlite"
-# An accepted message is erased by the next event's transaction, which comes within 10 s. These two bound
-# the wait when none comes, and so the repeats after a power cut.
-ERASE_AFTER_S = 15
+# An accepted message is deleted by the next event's transaction, and then wiped from the log. These two bound
+# the wait, and so the repeats after a power cut. Wiping at every transaction would double the writes.
+ERASE_AFTER_S = 14
 ERASE_AT_COUNT = 1000
 DISK_RETRY_S = 30  # Each try reads the whole file.
 SPARE_BYTES = 32_000_000  # Some three days of events, for a vehicle with neither a disk nor an uplink.
@@ -42,6 +42,7 @@ class Outbox:
         self.recoveries = 0
         """Rises when the disk is taken into use again, which may bring messages to light."""
         self._accepted: set[int] = set()
+        self._erase_due_s = now_s + ERASE_AFTER_S  # A power cut may have left deleted messages in the log.
         self._disk: Store | None = None
         self._spare: Store | None = None
         self._fault: str | None = None
@@ -58,18 +59,26 @@ class Outbox:
         self._now_s = now_s
         if self._spare and now_s - self._written_s >= DISK_RETRY_S:
             self._return_to_disk()
-        overdue = now_s - self._written_s >= ERASE_AFTER_S or len(self._accepted) >= ERASE_AT_COUNT
-        if not events and not (self._accepted and overdue and not self._spare):
+        is_due = now_s >= self._erase_due_s and not self._spare
+        if not (events or is_due or (len(self._accepted) >= ERASE_AT_COUNT and not self._spare)):
             return []
         try:
-            return self._enter(events)
+            messages = self._enter(events) if events or self._accepted else []
         except sqlite3.Error as error:
             self._leave_disk(error)
             return self._enter(events)
+        if is_due and self._disk:
+            self._erase_due_s = math.inf
+            try:
+                self._disk.wipe()
+            except sqlite3.Error:  # The messages are stored. The next write tells what ails the disk.
+                self._erase_soon()
+        return messages
 
     def accept(self, position: int) -> None:
         if not (self._spare and self._spare.erase(position)):
             self._accepted.add(position)
+            self._erase_soon()
 
     def count_dropped(self, count: int, reason: str) -> None:
         if count:
@@ -106,6 +115,7 @@ class Outbox:
         try:
             self._disk = files.open_to_write(self._path)
             self._resume(self._disk.checkpoint())
+            self._notice_copying()
             self._enter([])
         except sqlite3.Error as error:
             if not (self._disk or is_damage(error)):
@@ -116,6 +126,13 @@ class Outbox:
                 newest = salvage.last_position(self._path, self._max_age_us)
                 self._resume(salvage.checkpoint(self._path), newest)
             self._leave_disk(error)
+
+    def _notice_copying(self) -> None:
+        """The original of a restored or cloned folder may have gone on to use the next numbers."""
+        if self.checkpoint.origin not in (None, origin := files.origin(self._path)):
+            self.checkpoint.start_stream()
+            logger.info("state_dir is a copy, so events go on as stream %s.", self.checkpoint.stream_id)
+        self.checkpoint.origin = origin
 
     def _resume(self, saved: Checkpoint | None, last_position: int = 0) -> None:
         clock_us = max(saved.clock_us if saved else 0, last_position)
@@ -145,6 +162,8 @@ class Outbox:
         dropped = store.write(checkpoint, messages, self._accepted if on_disk else (), oldest, max_bytes)
         self.checkpoint = checkpoint
         self.count_dropped(dropped, "the outbox was full or they grew too old")
+        if dropped:
+            self._erase_soon()
         if on_disk:
             checkpoint.depth = store.count
             files.write_copy(self._path, checkpoint)
@@ -194,6 +213,9 @@ class Outbox:
             self._spare = self._fault = None
             self.recoveries += 1
             logger.info("The outbox is on disk again, as stream %s.", self.checkpoint.stream_id)
+
+    def _erase_soon(self) -> None:
+        self._erase_due_s = min(self._erase_due_s, self._now_s + ERASE_AFTER_S)
 
     def _note(self, notice: str) -> None:
         if notice != self._notice[0] or self._now_s - self._notice[1] >= NOTICE_S:

@@ -31,6 +31,7 @@ COMMIT;
 COLUMNS = "destination, rank, topic, payload, position, checksum"
 ERASE = "DELETE FROM messages WHERE position = ?"
 MAX_LOG_BYTES = 4_200_000  # SQLite's log is about this long at a checkpoint, unless a burst stretched it.
+MOST_REWRITTEN = 100  # Messages: about 100 kB.
 LOCK_TIMEOUT_S = 0.2  # Only a person's `sqlite3` shell can hold the lock, and an alert won't wait for that.
 
 
@@ -156,6 +157,16 @@ class Store:
             database.execute("REPLACE INTO ledger VALUES (1, ?)", [saved.model_dump_json()])
         self.count = count - dropped
         return dropped
+
+    def wipe(self) -> None:
+        """Remove the copies of deleted messages that `secure_delete` misses.
+
+        They are in the log, and in the gaps of pages whose rows SQLite has moved. The gaps last only as long
+        as a backlog does, which is too large to write again each time.
+        """
+        if self.count <= MOST_REWRITTEN and self._value("PRAGMA freelist_count"):
+            self._database.execute("VACUUM")
+        self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def erase(self, position: int) -> bool:
         """Return whether it was here."""

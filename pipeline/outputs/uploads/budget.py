@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from pipeline.durable import write_durably
 from pipeline.events.media import MediaKind
 from pipeline.stamps import EARLIEST_PLAUSIBLE
 
@@ -42,12 +43,14 @@ class Budget:
     def allows(self, kind: MediaKind, size_bytes: int) -> bool:
         return size_bytes <= self.left_bytes - KEPT_FOR_STILLS * self._daily_bytes * (kind == "clip")
 
-    def tick(self, now: datetime, now_s: float) -> None:
+    def tick(self, now: datetime, now_s: float) -> bool:
+        """Return whether a new day has begun."""
         if self._day_began_s is None:
             self._day_began_s = now_s
         day = now.date() if now >= EARLIEST_PLAUSIBLE else self._day
-        if day != self._day or now_s - self._day_began_s > DAY_S:
+        if is_new := day != self._day or now_s - self._day_began_s > DAY_S:
             self._day, self._day_began_s, self._used_bytes = day, now_s, 0
+        return is_new
 
     def spend(self, size_bytes: int) -> None:
         self._used_bytes += size_bytes
@@ -55,8 +58,6 @@ class Budget:
             day=self._day, used_bytes=math.ceil(self._used_bytes / SAVE_EVERY_BYTES) * SAVE_EVERY_BYTES
         )
         if rounded != self._saved:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            partial = self._path.with_suffix(".unfinished")
-            partial.write_text(rounded.model_dump_json())
-            partial.replace(self._path)
             self._saved = rounded
+            with suppress(OSError):  # A full disk must not stop the picture of a fall.
+                write_durably(self._path, rounded.model_dump_json().encode())

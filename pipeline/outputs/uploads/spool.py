@@ -1,24 +1,29 @@
-"""The files that the depot does not have yet. They outlast dead zones, restarts and the clips' retention."""
+"""The files that the depot does not have yet. They outlast dead zones and restarts, until they expire."""
 
 import hashlib
 import logging
-import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, get_args
 from uuid import UUID
 
 from pydantic import BaseModel
 
+from pipeline.config.clips import ClipSettings
+from pipeline.durable import write_durably
 from pipeline.events.media import MediaFile, MediaKind
 
 log = logging.getLogger(__name__)
 
 FOLDER = "uploads"
 MAX_STILLS = 200  # About 5 MB. Beyond it the oldest is dropped.
+NOTICE_S = 3600
+MAX_UNSAVED_BYTES = 20_000_000  # What waits in memory while the disk is full. Beyond it, a file is refused.
 
 
 class SpoolFullError(Exception):
-    """A clip that was asked for is never dropped, so there is no room for another."""
+    """A clip that was asked for is not dropped for another, so there is no room."""
 
 
 class _Header(BaseModel):
@@ -31,61 +36,90 @@ class _Header(BaseModel):
 class Spool:
     """For one thread."""
 
-    def __init__(self, state_dir: Path, max_clip_bytes: float) -> None:
+    def __init__(self, state_dir: Path, settings: ClipSettings) -> None:
         self.files: dict[UUID, MediaFile] = {}
         """Oldest first."""
-        self._folder, self._max_clip_bytes = state_dir / FOLDER, max_clip_bytes
+        self._error: tuple[str | None, float] = None, 0.0
+        self._folder, self._settings = state_dir / FOLDER, settings
+        self._unsaved: dict[UUID, tuple[float, bytes]] = {}
+        """Each with the monotonic time at which it expires."""
 
-    def folder(self, kind: MediaKind) -> Path:
-        return self._folder / f"{kind}s"
+    @property
+    def error(self) -> str | None:
+        """Why a file could not be stored or read lately."""
+        error, reported_s = self._error
+        return error if time.monotonic() - reported_s < NOTICE_S else None
 
     def scan(self) -> None:
-        """Take up what an earlier run left, and forget what has been deleted."""
-        paths = [path for kind in get_args(MediaKind) for path in self.folder(kind).glob("*")]
+        """Take up what an earlier run left, and forget what has expired."""
+        self._unsaved = {key: held for key, held in self._unsaved.items() if held[0] > time.monotonic()}
+        paths = [path for kind in get_args(MediaKind) for path in self._folder.glob(f"{kind}s/*")]
         known = {self._path(file): file for file in self.files.values()}
-        found = (known.get(path) or _recover(path) for path in sorted(paths, key=os.path.getmtime))
-        self.files = {file.id: file for file in found if file}
+        found = [known.get(path) or self._recover(path) for path in sorted(paths, key=_modified_s)]
+        self.files = {file.id: file for file in (*found, *map(self.files.get, self._unsaved)) if file}
 
-    def add(self, file: MediaFile, content: bytes) -> None:
+    def add(self, file: MediaFile, content: bytes, made_s: float | None = None) -> None:
+        """`made_s` dates a copy like its original, so that the two expire together."""
         same_kind = [other for other in self.files.values() if other.kind == file.kind]
         if file.kind == "still" and len(same_kind) >= MAX_STILLS:
             self.remove(same_kind[0])
-        if (
-            file.kind == "clip"
-            and sum(other.size_bytes for other in (*same_kind, file)) > self._max_clip_bytes
-        ):
+        waiting_bytes = sum(other.size_bytes for other in (*same_kind, file))
+        if file.kind == "clip" and waiting_bytes > self._settings.max_megabytes * 1e6:
             raise SpoolFullError
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder(file.kind).mkdir(exist_ok=True)
-        with (self._folder / "unfinished").open("wb") as partial:
-            partial.write(_Header(file=file).model_dump_json().encode() + b"\n" + content)
-            partial.flush()
-            os.fsync(partial.fileno())  # The power may be cut at any moment.
-        Path(partial.name).replace(self._path(file))
+        try:
+            header = _Header(file=file).model_dump_json().encode()
+            write_durably(self._path(file), header + b"\n" + content, modified_s=made_s)
+        except OSError as error:
+            self._report(f"Pictures can't be saved in {self._folder} ({error.strerror}), and wait in memory.")
+            if len(content) + sum(len(held) for _, held in self._unsaved.values()) > MAX_UNSAVED_BYTES:
+                raise SpoolFullError from None
+            self._unsaved[file.id] = time.monotonic() + self._settings.retention_h * 3600, content
         self.files[file.id] = file
 
-    def read(self, file: MediaFile, offset: int, size_bytes: int) -> bytes:
-        with self._path(file).open("rb") as stored:
-            stored.seek(len(stored.readline()) + offset)
-            return stored.read(size_bytes)
+    def content(self, file: MediaFile) -> bytes | None:
+        """None for a file that has expired or is damaged, which is then no longer listed."""
+        if file.id in self._unsaved:
+            return self._unsaved[file.id][1]
+        if (stored := self._read(self._path(file))) and stored[0] == file:
+            return stored[1]
+        self.remove(file)
+        return None
 
     def remove(self, file: MediaFile) -> None:
         del self.files[file.id]
-        self._path(file).unlink(missing_ok=True)
+        self._unsaved.pop(file.id, None)
+        with suppress(OSError):
+            self._path(file).unlink()
 
     def _path(self, file: MediaFile) -> Path:
-        return self.folder(file.kind) / str(file.id)
+        return self._folder / f"{file.kind}s" / str(file.id)
+
+    def _recover(self, path: Path) -> MediaFile | None:
+        if (stored := self._read(path)) and self._path(stored[0]) == path:
+            return stored[0]
+        with suppress(OSError):
+            path.unlink()  # The depot would turn it down for ever, and use up the budget.
+        return None
+
+    def _read(self, path: Path) -> tuple[MediaFile, bytes] | None:
+        try:
+            header, _, content = path.read_bytes().partition(b"\n")
+            file = _Header.model_validate_json(header).file
+            if hashlib.sha256(content).hexdigest() == file.sha256:
+                return file, content
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError):
+            pass
+        self._report(f"{path} was damaged, and can't be sent.")
+        return None
+
+    def _report(self, error: str) -> None:
+        self._error = error, time.monotonic()
+        log.warning("%s", error)
 
 
-def _recover(path: Path) -> MediaFile | None:
-    """A damaged file is deleted: the depot would turn it down for ever, and use up the budget."""
-    header, _, content = path.read_bytes().partition(b"\n")
-    try:
-        file = _Header.model_validate_json(header).file
-    except ValueError:
-        file = None
-    if file and hashlib.sha256(content).hexdigest() == file.sha256:
-        return file
-    log.warning("%s is damaged, and can't be sent", path)
-    path.unlink()
-    return None
+def _modified_s(path: Path) -> float:
+    with suppress(FileNotFoundError):
+        return path.stat().st_mtime
+    return 0.0

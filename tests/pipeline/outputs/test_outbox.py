@@ -1,7 +1,10 @@
 """Numbering, limits and the file's format."""
 
 import json
+import random
+import shutil
 import sqlite3
+import time
 from contextlib import closing
 from uuid import uuid4
 
@@ -11,6 +14,7 @@ from hypothesis import strategies as st
 
 from pipeline.errors import InputError
 from pipeline.outputs.messages import Destination, Rank
+from pipeline.outputs.outbox import files
 from pipeline.outputs.outbox.outbox import ERASE_AFTER_S, NOTICE_S, Outbox
 from tests.support.events import caption, configured, door, incident, occupancy, waiting
 
@@ -140,6 +144,52 @@ def test_an_acceptance_costs_no_write_of_its_own_while_events_keep_coming(tmp_pa
         assert (log.stat().st_size, outbox.health().depth) == (written, 0)
         outbox.store([], ERASE_AFTER_S)
         assert outbox.page(Destination.DEPOT, Rank.OCCUPANCY, 0, 10) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_accepted_event_is_in_no_file_15_seconds_later(tmp_path, seed):
+    chance, unaccepted, accepted = random.Random(seed), [], {}
+    with closing(Outbox(configured(tmp_path), 0)) as outbox:
+        for now_s in range(150):
+            makers = chance.choices([occupancy, door, caption], k=chance.randrange(12) * (now_s < 130))
+            unaccepted += outbox.store([make() for make in makers], now_s)
+            chance.shuffle(unaccepted)
+            for _ in range(min(len(unaccepted), chance.randrange(30) * (now_s > 40))):
+                outbox.accept((message := unaccepted.pop()).position)
+                accepted[json.loads(message.payload)["id"].encode()] = now_s
+            if now_s % 7 == 0 and now_s > 90:  # The backlog has been sent.
+                stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+                assert not [key for key, at_s in accepted.items() if now_s - at_s >= 15 and key in stored]
+    assert len(accepted) > 300
+
+
+def test_a_state_dir_that_is_restored_from_a_copy_reuses_no_number(tmp_path):
+    def run():
+        with closing(Outbox(configured(tmp_path / "state"), 0)) as outbox:
+            [message] = outbox.store([door(totals=(7, 5))], 0)
+        return tuple(map(json.loads(message.payload).get, ["stream_id", "seq"]))
+
+    first = run()
+    shutil.copytree(tmp_path / "state", tmp_path / "copy")
+    second = run()
+    time.sleep(0.02)  # Files are dated by a clock that ticks coarsely.
+    shutil.copytree(tmp_path / "copy", tmp_path / "state", dirs_exist_ok=True)
+    restored = run()
+    assert second == (first[0], 2)
+    assert restored[0] != first[0]
+    assert run() == (restored[0], 2)
+
+
+def test_a_state_dir_is_closed_to_other_users_unless_it_is_theirs_too(tmp_path, monkeypatch):
+    tmp_path.chmod(0o1777)
+    monkeypatch.setattr(files, "SYSTEM_FOLDERS", [str(tmp_path.resolve())])
+    with pytest.raises(InputError, match="Other users can open"):
+        Outbox(configured(tmp_path), 0)
+    assert (tmp_path.stat().st_mode & 0o7777, list(tmp_path.iterdir())) == (0o1777, [])
+    monkeypatch.undo()
+    tmp_path.chmod(0o755)
+    Outbox(configured(tmp_path), 0).close()
+    assert tmp_path.stat().st_mode & 0o7777 == 0o700
 
 
 @settings(max_examples=15)

@@ -1,3 +1,4 @@
+import errno
 import os
 import time
 from dataclasses import replace
@@ -9,12 +10,11 @@ import pytest
 
 from detectors.types import Person
 from pipeline.captions.buffer import FrameBuffer
-from pipeline.config.clips import ClipSettings
 from pipeline.config.root import Config
 from pipeline.privacy import clips
 from pipeline.privacy.footage import Footage, WallClock
 from pipeline.privacy.pictures import Pictures
-from pipeline.privacy.retention import Retention
+from pipeline.privacy.retention import Pruner, Retention
 from pipeline.sources.frame import Frame
 from tests.support.events import incident
 from tests.support.parts import wait_for
@@ -24,6 +24,7 @@ STANDING = Person(1, (0.4, 0.1, 0.6, 0.9), np.zeros((17, 3), np.float32), 0.9)
 HEAD, LEGS = np.s_[80:160, 280:360], np.s_[300:400, 280:360]
 MASK = ((0.8, 0.0), (1.0, 0.0), (1.0, 1.0), (0.8, 1.0))
 NOW = datetime(2027, 3, 1, tzinfo=UTC)
+HOURS_72 = 72 * 3600
 UNSET = datetime(1970, 1, 2, tzinfo=UTC)
 
 
@@ -114,14 +115,49 @@ def test_by_default_nothing_is_kept_or_left_to_send_and_old_clips_still_expire(t
     assert list(tmp_path.rglob("*")) == [tmp_path / "clips"]
 
 
-def test_a_folder_that_cannot_be_written_is_reported(tmp_path, caplog):
-    (tmp_path / "clips").touch()
-    film(tmp_path, "cabin", lambda: True, keep=True)
-    assert "Clips can't be saved" in caplog.text
+def test_on_a_full_disk_a_clip_is_reported_can_be_asked_for_and_is_saved_later(tmp_path, monkeypatch):
+    def full(_descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(clips, "AFTER_S", 0.1)
+    monkeypatch.setattr(clips, "RETRY_S", 0.1)
+    footage = Footage(ring := FrameBuffer(), 10, is_road=False, label="cabin")
+    ring.keep(frame(time.monotonic()))
+    keeper, incident_id = (
+        clips.ClipKeeper(Config(state_dir=tmp_path), {"cabin": footage}),
+        incident().incident_id,
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        keeper.keep(incident_id, ["cabin"], WallClock(NOW, time.monotonic(), synced=True))
+        wait_for(lambda: "No space left" in (keeper.error or ""))
+        waiting = keeper.clips_of(incident_id)["cabin"].content
+    wait_for(lambda: keeper.error is None)
+    keeper.stop()
+    assert [path.read_bytes() for path in tmp_path.glob("clips/*")] == [waiting]
+
+
+@pytest.mark.parametrize(
+    ("name", "retention_h"),
+    [
+        ("clips/a.mp4.new", 72),
+        ("uploads/clips/a", 72),
+        ("uploads/stills/a", 72),
+        ("uploads/unfinished", 72),
+        ("incidents.json", 72),
+        ("outbox-damaged-2.sqlite-wal", 7 * 24),
+    ],
+)
+def test_every_file_with_pictures_or_events_expires(tmp_path, name, retention_h):
+    for age_h, is_kept in ((retention_h - 1, True), (retention_h + 1, False)):
+        moment = datetime.now(UTC) - timedelta(hours=age_h)
+        files = [saved(tmp_path, each, moment) for each in (name, "zones.json", "outbox.sqlite")]
+        Pruner(Config(state_dir=tmp_path)).prune()
+        assert [path.exists() for path in files] == [is_kept, True, True]
 
 
 def saved(folder, name, moment):
-    folder.mkdir(exist_ok=True)
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(bytes(1000))
     os.utime(folder / name, (moment.timestamp(), moment.timestamp()))
     return folder / name
@@ -131,22 +167,22 @@ def saved(folder, name, moment):
 def test_the_oldest_go_first(tmp_path, max_megabytes, kept):
     for age_h in (2, 73, 1, 71):
         saved(tmp_path, str(age_h), NOW - timedelta(hours=age_h))
-    Retention(tmp_path, ClipSettings(max_megabytes=max_megabytes)).prune(NOW, 0)
+    Retention(tmp_path, "*", HOURS_72, max_megabytes * 1e6).prune(NOW, 0)
     assert {path.name for path in tmp_path.iterdir()} == kept
 
 
 @pytest.mark.parametrize("dated", [UNSET, NOW + timedelta(days=900)], ids=["1970", "years ahead"])
 def test_a_clip_with_a_wrong_date_is_kept_and_expires_after_a_restart(tmp_path, dated):
     clip = saved(tmp_path, "clip", dated)
-    Retention(tmp_path, ClipSettings()).prune(NOW, 0)
+    Retention(tmp_path, "*", HOURS_72).prune(NOW, 0)
     assert clip.exists()
-    Retention(tmp_path, ClipSettings()).prune(NOW + timedelta(hours=73), 0)
+    Retention(tmp_path, "*", HOURS_72).prune(NOW + timedelta(hours=73), 0)
     assert not clip.exists()
 
 
 def test_under_an_unset_clock_clips_expire_by_running_time(tmp_path):
     clip = saved(tmp_path, "clip", NOW)
-    retention = Retention(tmp_path, ClipSettings())
+    retention = Retention(tmp_path, "*", HOURS_72)
     retention.prune(UNSET, 0)
     assert clip.exists()
     retention.prune(UNSET, 73 * 3600)
