@@ -14,7 +14,14 @@ import gpxpy
 from gpxpy.gpx import GPXException, GPXTrackPoint
 
 from pipeline.cabin.signals import Reading
-from pipeline.cabin.travel import FASTEST_MPS, Sample, ground_speed_mps, place_error, without_false_points
+from pipeline.cabin.travel import (
+    FASTEST_MPS,
+    MOVING_MPS,
+    Sample,
+    ground_speed_mps,
+    place_error,
+    without_false_points,
+)
 from pipeline.errors import InputError
 from pipeline.events.base import Location
 
@@ -106,13 +113,19 @@ def _readings(samples: Sequence[Sample]) -> Iterator[Reading]:
         speed_mps, index = sample.speed_mps, indices.get(sample.time_s)
         if index is not None:
             yield Reading(sample.time_s, "position", sample.place, LOST_AFTER_S)
-        if math.isnan(speed_mps):
+        if math.isnan(speed_mps) or (speed_mps == 0 and index is not None and _moves_on(track, index)):
             if index is None:
                 continue
             speed_mps = _derived_speed_mps(track, index)
         is_followed = following and following.time_s - sample.time_s <= LOST_AFTER_S
         value = round(speed_mps, 2) if 0 <= speed_mps <= FASTEST_MPS else None
         yield Reading(sample.time_s, "speed", value, LOST_AFTER_S if is_followed else LAST_SPEED_HOLDS_S)
+
+
+def _moves_on(track: Sequence[Sample], index: int) -> bool:
+    """Some loggers write a speed of 0 where they have none."""
+    steps_mps = [ground_speed_mps(*step) for step in pairwise(track[max(index - 1, 0) : index + 2])]
+    return bool(steps_mps) and all(step_mps >= 2 * MOVING_MPS for step_mps in steps_mps)
 
 
 def _derived_speed_mps(track: Sequence[Sample], index: int) -> float:

@@ -53,6 +53,13 @@ def test_a_first_point_with_a_false_date_does_not_start_the_track(read):
     )
 
 
+def test_a_logged_zero_holds_only_where_the_positions_stand_still(read):
+    zero = "<extensions><x:speed>0</x:speed></extensions>"
+    readings = read(*(point(time_s, north_m, zero) for time_s, north_m in enumerate([0, 6, 12, 18, 18, 18])))
+
+    assert [round(speed) for speed in speeds(readings).values()] == [6, 6, 6, 0, 0, 0]
+
+
 def test_a_logged_speed_is_preferred(read):
     logged = "<extensions><x:TrackPointExtension><x:speed>4.5</x:speed></x:TrackPointExtension></extensions>"
 
