@@ -58,8 +58,9 @@ def _find_case(
     )
     nearby: defaultdict[tuple[UUID, bool], list[Member]] = defaultdict(list)
     for row in connection.execute(query):
-        scene = Scene.model_validate_json(row.scene)
-        nearby[row.case_id, row.outcome is not None].append(Member(*row[1:-1], scene))
+        member = row._asdict() | {"scene": Scene.model_validate_json(row.scene)}
+        has_outcome = member.pop("outcome") is not None
+        nearby[row.case_id, has_outcome].append(Member(**member))
     willing = [case for (_, has_outcome), case in nearby.items() if can_join(incident, case, has_outcome)]
     return min(willing, key=lambda case: min(abs(other.at_s - incident.at_s) for other in case), default=[])
 
