@@ -6,10 +6,10 @@ import { badge, html } from "/look/ui.js";
 export function currentLoad({ occupancy, stale, door_load: doorLoad }) {
   const { seats, standing_places: standingPlaces } = occupancy?.capacity ?? {};
   const places = seats == null || standingPlaces == null ? null : Number(seats) + Number(standingPlaces);
-  // A doubtful count is a lower bound, and a lower bound of zero says nothing.
-  const last = occupancy?.total === 0 && occupancy.quality !== "good" ? null : occupancy;
-  const { sitting, standing, total } = (!stale && last) || {};
-  return { sitting, standing, total: total ?? doorLoad, seats, standingPlaces, places, lastTotal: last?.total };
+  // A doubtful count with no range is a lower bound, and a lower bound of zero says nothing.
+  const last = occupancy?.total === 0 && occupancy.quality !== "good" && !occupancy.ranges ? null : occupancy;
+  const current = stale ? null : last;
+  return { ...current, total: current?.total ?? doorLoad, seats, standingPlaces, places, lastTotal: last?.total };
 }
 
 export function meter({ total, places, ...postures }) {

@@ -2,7 +2,7 @@
 
 import { SignOut } from "/look/session.js";
 import { display } from "/look/format.js";
-import { html, render, useListener, useState } from "/look/ui.js";
+import { banner, html, render, useErrorBoundary, useListener, useState } from "/look/ui.js";
 import { Board, FIRST_SHOWN } from "./board.js";
 import { Case } from "./case.js";
 import { get, session, usePoll } from "./depot.js";
@@ -24,6 +24,7 @@ const VIEWS = {
 };
 const TABS = { overview: "Now", map: "Map", ridership: "Ridership", counters: "Counters", history: "History", versions: "Versions" };
 const TIMETABLE_REFRESH_MS = 15_000;
+const RETRY_MS = 5000;
 
 /** #FLEET/VEHICLE?day=DAY, #case=ID, or a view's name with its parameters, such as #history?kind=fall. */
 function route(hash) {
@@ -41,6 +42,15 @@ function decoded(text) {
   } catch {
     return text; // Typed by hand, with a bare percent sign.
   }
+}
+
+/** Vehicles' events are shown as they were sent. One that can't be shown must not take the alarm down with it. */
+function Contained({ children }) {
+  const [error, retry] = useErrorBoundary((error) => {
+    reportError(error);
+    setTimeout(retry, RETRY_MS);
+  });
+  return error ? banner("This part of the page could not be shown. Trying again…", "critical") : children;
 }
 
 function Dashboard() {
@@ -77,10 +87,10 @@ function Dashboard() {
     <main class="stack">
       <${Banners} summary=${summary} trouble=${trouble} />
       <div class="board ${board.error ? "lost" : ""}" data-view=${name}>
-        <${Board} summary=${summary} cases=${cases} limit=${limit} setLimit=${setLimit} />
+        <${Contained}><${Board} summary=${summary} cases=${cases} limit=${limit} setLimit=${setLimit} /><//>
         <div id="${name}-view" class="stack">
           ${(timetable.data || timetable.error) && html`
-            <${VIEWS[name]} key=${path} parameters=${parameters} summary=${summary} timetable=${timetable.data} />`}
+            <${Contained} key=${path}><${VIEWS[name]} parameters=${parameters} summary=${summary} timetable=${timetable.data} /><//>`}
         </div>
       </div>
     </main>`;

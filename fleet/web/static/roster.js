@@ -1,6 +1,7 @@
 // The fleet's figures and its vehicles. The depot searches and pages, so any fleet costs the browser the same.
 
 import { count, duration, plural } from "/look/format.js";
+import { bayBadges, estimate, rangeOf } from "/look/occupancy.js";
 import { Card, Segments, badge, empty, html, stat, table, useState } from "/look/ui.js";
 import { getPage, setParameters, usePoll } from "./depot.js";
 import { SearchInput } from "./forms.js";
@@ -52,13 +53,13 @@ function Roster({ search, only }) {
 
 function row(vehicle) {
   const load = currentLoad(vehicle);
-  const against = (people, places) =>
-    html`<td class="number">${count(people)}${places != null && html`<span class="muted small"> / ${places}</span>`}</td>`;
+  const against = (field, places) =>
+    html`<td class="number">${estimate(load, field)}${places != null && html`<span class="muted small"> / ${places}</span>`}</td>`;
   return html`
     <tr key=${pathOf(vehicle)}>
       <td>${nameLink(vehicle)}</td>
-      <td>${loadCell(load)}</td>
-      ${against(load.sitting, load.seats)}${against(load.standing, load.standingPlaces)}
+      <td>${loadCell(load)}${bayBadges(vehicle.occupancy?.bays, !vehicle.stale)}</td>
+      ${against("sitting", load.seats)}${against("standing", load.standingPlaces)}
       <td>${health(vehicle)}</td>
       <td class="number small ${vehicle.stale ? "old" : "muted"}">${vehicle.age_s == null ? "–" : duration(vehicle.age_s)}</td>
     </tr>`;
@@ -67,7 +68,9 @@ function row(vehicle) {
 function loadCell(load) {
   const { total, lastTotal, places } = load;
   if (total == null) return html`<span class="muted small">No data${lastTotal != null && ` · last ${lastTotal} on board`}</span>`;
-  return places ? html`<div class="load small">${meter(load)}${Math.round((100 * total) / places)}%</div>` : `${total} on board`;
+  const inWords = rangeOf(load, "total") && `about ${total} on board (${rangeOf(load, "total")})`;
+  if (!places) return inWords || `${total} on board`;
+  return html`<div class="load small">${meter(load)}${Math.round((100 * total) / places)}%<span class="muted">${inWords}</span></div>`;
 }
 
 function health(vehicle) {

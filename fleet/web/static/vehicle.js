@@ -1,17 +1,18 @@
 // One vehicle: how it is now, and one of its days.
 
-import { addDays, clock, count, dayOf, dayOr, duration, midnight, plural, words } from "/look/format.js";
+import { addDays, clock, count, dayOf, dayOr, duration, joined, midnight, plural, words } from "/look/format.js";
+import { bayBadges, estimate, rangeOf } from "/look/occupancy.js";
 import { Card, badge, banner, empty, html, stat } from "/look/ui.js";
 import { DayChart } from "./day-chart.js";
-import { address, get, getAll, setParameters, usePoll } from "./depot.js";
-import { DayInput } from "./forms.js";
+import { address, get, getAll, setParameters, useList, usePoll } from "./depot.js";
+import { DayInput, SearchInput } from "./forms.js";
 import { currentLoad, linkBadge, meter } from "./load.js";
-import { caption, caseAddress, ending, list, loaded, nameLink, pathOf, place, title, toneOf, when } from "./parts.js";
+import { caption, caseAddress, ending, growingList, list, loaded, nameLink, pathOf, place, title, toneOf, when } from "./parts.js";
 import { stopsTable, withDoorLoads } from "./ridership/stops.js";
 
 const DAY_REFRESH_MS = 15_000; // The chart's finest step is a minute.
 
-export function Vehicle({ parameters: { fleet, vehicle, day: chosenDay } }) {
+export function Vehicle({ parameters: { fleet, vehicle, day: chosenDay, search = "" } }) {
   const day = dayOr(chosenDay, dayOf(Date.now()));
   const [path, span] = [`/api/vehicles/${pathOf({ fleet, vehicle })}`, { since: midnight(day), until: midnight(addDays(day, 1)) }];
   const scope = { fleet, vehicle, ...span };
@@ -39,23 +40,42 @@ export function Vehicle({ parameters: { fleet, vehicle, day: chosenDay } }) {
     <div class="halves">
       <${Card} id="day-incidents" title="Incidents that day">${loaded(past, ({ incidents }) => list(incidents, pastIncident))}<//>
       <${Card} id="equipment" title=${now.data?.state === "online" ? "Health" : "Health at its last report"}>${loaded(now, equipment)}<//>
-    </div>`;
+    </div>
+    <${Captions} fleet=${fleet} vehicle=${vehicle} search=${search} />`;
+}
+
+function Captions({ fleet, vehicle, search }) {
+  const captions = useList("/api/captions", { fleet, vehicle, search: search.trim() }, DAY_REFRESH_MS);
+  const field = html`
+    <${SearchInput} class="push search" aria-label="Search captions" value=${search} choose=${(search) => setParameters({ search })} />`;
+  const entry = (item) => html`
+    <li class="lines" key=${item.id}>
+      <div class="row small">
+        ${item.incident_id ? html`<a href="/incidents/${item.incident_id}">${words(item.trigger)}</a>` : words(item.trigger)}${when(item)}
+      </div>
+      ${caption(item)}
+    </li>`;
+  return html`
+    <${Card} id="captions" title="Captions, from all days" controls=${field}>
+      ${growingList(captions, entry, search ? "No caption matches." : "None.")}
+    <//>`;
 }
 
 function present(vehicle) {
   const [load, { trip, age_s: ageS }] = [currentLoad(vehicle), vehicle];
-  const of = (places, noun) => (places == null ? "" : `of ${places} ${noun}`);
+  const note = (field, places, noun) => joined(rangeOf(load, field), places != null && `of ${places} ${noun}`);
   const last = load.lastTotal == null ? "" : ` The last count was ${load.lastTotal} on board.`;
   return html`
     ${trip && html`<p class="muted spaced">Route ${trip.route} to ${trip.headsign}, trip ${trip.trip_id}</p>`}
     ${load.total == null && !vehicle.imported && banner(`Who is on board now is not known.${last}`)}
     <div class="stats">
-      ${stat("On board", count(load.total), [of(load.places, "places"), vehicle.door_load != null && ", by door counts"])}
-      ${stat("Sitting", count(load.sitting), of(load.seats, "seats"), "sitting")}
-      ${stat("Standing", count(load.standing), of(load.standingPlaces, "places"), "standing")}
+      ${stat("On board", estimate(load, "total"), [note("total", load.places, "places"), vehicle.door_load != null && ", by door counts"])}
+      ${stat("Sitting", estimate(load, "sitting"), note("sitting", load.seats, "seats"), "sitting")}
+      ${stat("Standing", estimate(load, "standing"), note("standing", load.standingPlaces, "places"), "standing")}
       ${stat("Data age", ageS == null ? "–" : duration(ageS), "", vehicle.stale ? "warning" : "")}
     </div>
-    ${load.total != null && load.places > 0 && meter(load)}`;
+    ${load.total != null && load.places > 0 && meter(load)}
+    <div class="row spaced">${bayBadges(vehicle.occupancy?.bays, !vehicle.stale)}</div>`;
 }
 
 const line = (label, value) => html`<li class="row">${label}<span class="push">${value}</span></li>`;

@@ -1,11 +1,14 @@
 // What the vehicles run: one row for each combination, the most common first.
 
-import { count, plural, words } from "/look/format.js";
+import { count, plural } from "/look/format.js";
 import { Card, badge, empty, html, table } from "/look/ui.js";
 import { get, usePoll } from "./depot.js";
 import { loaded, nameLink } from "./parts.js";
 
-const PARTS = ["software", "detector", "captioner", "configuration"];
+const HEADINGS = {
+  software: "Software", detector: "Detector", taught: "Taught models", captioner: "Captioner", configuration: "Configuration",
+};
+const PARTS = Object.keys(HEADINGS);
 const NAMES_SHOWN = 30;
 const REFRESH_MS = 10_000; // The depot reads every vehicle for it.
 
@@ -21,7 +24,7 @@ function combinations(vehicles) {
   const different = vehicles.filter(({ differs }) => differs.length).length;
   return html`
     <p class="muted small">Different from most of their fleet: ${count(different)} of ${plural(vehicles.length, "vehicle")}.</p>
-    <div class="scrolls">${table(["#Vehicles", ...PARTS.map(words), "Names"], rows)}</div>`;
+    <div class="scrolls">${table(["#Vehicles", ...Object.values(HEADINGS), "Names"], rows)}</div>`;
 }
 
 function row(group) {
