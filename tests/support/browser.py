@@ -30,7 +30,7 @@ def tab(browser, url, **options):
         page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
         page.goto(url)
         yield page
-    assert problems == []
+    assert problems == [], problems
 
 
 def point_at(chart, share):

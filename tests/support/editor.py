@@ -35,24 +35,24 @@ def serving_street(tmp_path, sitters=((0.7, 0.2),), **options):
 @contextmanager
 def editor_tab(browser, server, **options):
     with tab(browser, f"{server.url}#zones", **options) as page:
-        expect(page.locator("#easel img")).to_be_visible()
+        expect(page.locator("#canvas img")).to_be_visible()
         yield page
 
 
 def choose_camera(page, name):
     page.locator("#zones-camera").select_option(name)
-    expect(page.locator("#easel img")).to_be_visible()
+    expect(page.locator("#canvas img")).to_be_visible()
 
 
-def on_easel(page, *points):
-    box = page.locator("#easel").evaluate(
-        "easel => (easel.scrollIntoView({block: 'nearest'}), easel.firstChild.getBoundingClientRect())"
+def on_canvas(page, *points):
+    box = page.locator("#canvas").evaluate(
+        "canvas => (canvas.scrollIntoView({block: 'nearest'}), canvas.firstChild.getBoundingClientRect())"
     )
     return [{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in points]
 
 
 def drag_mouse(page, start, end, midway=lambda: None):
-    first, last = on_easel(page, start, end)
+    first, last = on_canvas(page, start, end)
     page.mouse.move(**first)
     page.mouse.down()
     page.mouse.move((first["x"] + last["x"]) / 2, (first["y"] + last["y"]) / 2)
@@ -76,12 +76,12 @@ def touch(page, *steps):
 
 
 def drag_finger(page, start, end, midway=lambda: None):
-    first, last = on_easel(page, start, end)
+    first, last = on_canvas(page, start, end)
     touch(page, [first], [{axis: (first[axis] + last[axis]) / 2 for axis in "xy"}], midway, [last])
 
 
 def tap(page, point):
-    page.touchscreen.tap(**on_easel(page, point)[0])
+    page.touchscreen.tap(**on_canvas(page, point)[0])
 
 
 def button(page, name):

@@ -54,7 +54,8 @@ function card(item, nowS) {
         ${item.owner && badge(item.owner, "info")}
       </p>
       <div class="row">
-        <a class="button" href=${caseAddress(item)}>Open case</a>${!isDepots(item) && falseAlarmButton(item)}${acknowledgement(item)}
+        <a class="button" href=${caseAddress(item)} aria-label="Open case">Open</a>
+        ${!isDepots(item) && falseAlarmButton(item)}${acknowledgement(item)}
       </div>
       <p class="small">${isDepots(item) && "Last report: "}${scene(leading)} · ${place(item.location)}</p>
       ${incidents.length > 1 && incidents.map((incident) => html`<p class="row small part">${title(incident)}${ending(incident)}</p>`)}

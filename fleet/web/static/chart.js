@@ -1,6 +1,6 @@
 // A chart drawn by uPlot in the stylesheet's colours.
 
-import { html, render, useEffect, useLayoutEffect, useRef, useState } from "/look/ui.js";
+import { html, render, useLayoutEffect, useRef, useSize, useState } from "/look/ui.js";
 import { legend } from "./parts.js";
 
 const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((size) => [size, 2 * size, 5 * size]);
@@ -17,14 +17,9 @@ const SHAPES = {
  */
 export function Chart({ label, x, most, series, marks = [], keys = {}, describe, hint, height = 260 }) {
   const [frame, overlay] = [useRef(), useRef(document.createElement("div")).current];
-  const [width, setWidth] = useState(0);
+  const [width] = useSize(frame);
   const [pointer, setPointer] = useState(null);
   const top = 1.08 * most;
-  useEffect(() => {
-    const observer = new ResizeObserver(([{ contentRect }]) => setWidth(contentRect.width));
-    observer.observe(frame.current);
-    return () => observer.disconnect();
-  }, []);
 
   const style = getComputedStyle(document.body);
   const colour = (name) => style.getPropertyValue(`--${name}`);

@@ -46,7 +46,6 @@ export const getAll = async (path, parameters) => (await getSome(path, parameter
 
 /** Makes a change, and then reloads everything that is shown. A file may take as long as it needs. */
 export function send(method, path, body) {
-  if (method === "PATCH") body = { ...body, expected: undefined, incident_ids: undefined };
   const signal = body instanceof Blob ? null : AbortSignal.timeout(TIMEOUT_MS);
   return request(path, { method, body, signal }).finally(() => dispatchEvent(new Event("changed")));
 }

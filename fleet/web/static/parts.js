@@ -80,7 +80,7 @@ export function scene({ counts, signals }) {
 export function ending(incident) {
   if (incident.end_reason === "interrupted") return badge("Interrupted: may still hold", "warning solid");
   if (incident.state === "unknown") return badge("No news: may still hold", "warning solid");
-  if (!incident.ended) return badge("Going on", `${toneOf(incident)} solid`);
+  if (!incident.ended) return badge("Going on", incident.severity === "critical" ? "critical solid" : toneOf(incident));
   return badge(`Ended after ${duration(Math.max(0, Date.parse(incident.ended) - Date.parse(incident.time)) / 1000)}`, "over");
 }
 

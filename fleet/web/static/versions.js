@@ -34,7 +34,7 @@ function row(group) {
     <tr>
       <td class="number">${count(group.length)}</td>
       ${PARTS.map((part) => html`<td>${cell(part)}</td>`)}
-      <td class="small">
+      <td class="small names">
         ${group.slice(0, NAMES_SHOWN).map((vehicle, at) => [at > 0 && ", ", nameLink(vehicle)])}
         ${group.length > NAMES_SHOWN && ` and ${count(group.length - NAMES_SHOWN)} more`}
       </td>

@@ -1,7 +1,7 @@
 // Preact with htm, and the small pieces that every site shows. Interpolated strings stay text, never markup.
 
 import htm from "./vendor/htm/htm.module.js";
-import { useLayoutEffect } from "./vendor/preact/hooks.module.js";
+import { useLayoutEffect, useState } from "./vendor/preact/hooks.module.js";
 import { h, render } from "./vendor/preact/preact.module.js";
 
 export * from "./vendor/preact/hooks.module.js";
@@ -14,6 +14,17 @@ export const useListener = (type, listener, target = window) =>
     target.addEventListener(type, listener);
     return () => target.removeEventListener(type, listener);
   });
+
+/** The width and height of a ref's node, in pixels. */
+export function useSize(ref) {
+  const [size, setSize] = useState([0, 0]);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([{ target }]) => setSize([target.clientWidth, target.clientHeight]));
+    observer.observe(ref.current);
+    return () => observer.disconnect();
+  }, []);
+  return size;
+}
 
 /** Ignores the second half of a double click, which may land on a button that has only just appeared. */
 export const oneClick = (action) => (event) => event.detail < 2 && action(event);

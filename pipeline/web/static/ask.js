@@ -1,46 +1,47 @@
 // A question to the captioner, and its answer as it is written.
 
-import { $, el, fill, noConnection, request } from "/look/dom.js";
-import { offerCameras, quote } from "./parts.js";
+import { clock, words } from "/look/format.js";
+import { noConnection, request } from "/look/http.js";
+import { Card, banner, empty, html, useState } from "/look/ui.js";
+import { CameraSelect, quote } from "./parts.js";
 
-export function offerQuestions(allowed, cameras) {
-  $("#ask").hidden = !allowed;
-  $("#ask-off").hidden = allowed;
-  offerCameras($("#ask-camera"), cameras);
-  $("#ask-camera").hidden = !allowed || cameras.length < 2;
+export function Ask({ cameras, overview: { can_ask: isOn, captions } }) {
+  const [answer, setAnswer] = useState(null);
+  const ask = async (event) => {
+    event.preventDefault();
+    event.submitter.disabled = true;
+    setAnswer(html`<p class="quote muted">Looking…</p>`);
+    const question = Object.fromEntries(new FormData(event.target));
+    await stream(question, (text) => setAnswer(quote({ text }))).catch(({ message }) => setAnswer(banner(`No answer: ${message}`)));
+    event.submitter.disabled = false;
+  };
+  const choice = html`
+    <${CameraSelect} class="push" name="camera" form="ask" aria-label="Camera to ask about" cameras=${cameras}
+      hidden=${!isOn || cameras.length < 2} />`;
+  return html`
+    <${Card} title="Ask" controls=${choice}>
+      <form id="ask" class="row" hidden=${!isOn} onSubmit=${ask}>
+        <input name="text" class="grows" aria-label="Question" placeholder="Is the aisle clear?" autocomplete="off" required />
+        <button class="primary">Ask</button>
+      </form>
+      ${!isOn && empty(html`Questions are off. <code>captioner.ask: true</code> turns them on.`)}
+      <div id="answer" aria-live="polite">${answer}</div>
+      ${captions.map((caption) => quote(caption, `${words(caption.trigger)}, ${clock(caption.time)}`))}
+    <//>`;
 }
 
-async function* jsonLines(response) {
+/** The answer comes as lines of JSON: its pieces, and then its whole text or an error. */
+async function stream(question, show) {
+  const response = await request("/page/ask", { method: "POST", body: question });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let chunk; !(chunk = await reader.read().catch(noConnection)).done;) {
+  let [unfinished, written] = ["", ""];
+  for (let chunk; !(chunk = await reader.read().catch(noConnection)).done; ) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
-    yield* lines.map((line) => JSON.parse(line));
-  }
-}
-
-async function ask(camera, question) {
-  const show = (node) => fill($("#answer"), node);
-  show(el("p", { class: "quote muted" }, "Looking…"));
-  try {
-    let written = "";
-    for await (const line of jsonLines(
-      await request("/page/ask", { method: "POST", body: { camera, text: question } }),
-    )) {
-      if (line.error) throw new Error(line.error);
-      written = line.text ?? written + line.piece;
-      show(quote({ text: written }));
+    for (const { error, text, piece } of lines.map((line) => JSON.parse(line))) {
+      if (error) throw new Error(error);
+      written = text ?? written + piece;
+      show(written);
     }
-  } catch (error) {
-    show(el("p", { class: "banner warning small" }, `No answer: ${error.message}`));
   }
 }
-
-$("#ask").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const button = $("#ask button");
-  button.disabled = true;
-  await ask($("#ask-camera").value, $("#question").value);
-  button.disabled = false;
-});

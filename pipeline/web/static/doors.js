@@ -1,42 +1,24 @@
 // Boardings and alightings by door.
 
-import { $, count, el } from "/look/dom.js";
-import { detail, explain, refill } from "./parts.js";
+import { count } from "/look/format.js";
+import { html, table } from "/look/ui.js";
+import { detail, explain } from "./parts.js";
 
 export const doorNames = (cameras) => cameras.flatMap(({ zones }) => zones.doors.map(({ name }) => name));
 
-const ofDoor = (values, door) => (Object.hasOwn(values, door) ? values[door] : null);
-
-/** Null for a door that has never been seen. */
-export const doorTotals = (door, { doors }) => ofDoor(doors, door);
-
-export function showDoors(cameras, overview) {
-  const rows = doorNames(cameras).map((door) => {
-    const doubts = ofDoor(overview.door_cycles, door)?.reasons ?? [];
-    const note = doubts.length > 0 && detail("Last stop in doubt", ...doubts.map(explain));
-    return [[door, note], doorTotals(door, overview)];
-  });
-  $("#doors").hidden = !rows.length;
-  refill($("#doors"), doorTable("Doors", rows));
-}
+/** A door may have any name, even "constructor". */
+export const ofDoor = (values, door) => (Object.hasOwn(values, door) ? values[door] : null);
 
 /** Each row is a door, and its boardings and alightings or null. */
 export function doorTable(heading, rows) {
-  const row = (tag, name, numbers) =>
-    el(
-      "tr",
-      {},
-      el(tag, {}, name),
-      numbers.map((number) => el(tag, { class: "number" }, count(number))),
-    );
-  return el(
-    "table",
-    { class: "doors" },
-    el("thead", {}, row("th", heading, ["Boarded", "Alighted"])),
-    el(
-      "tbody",
-      {},
-      rows.map(([door, numbers]) => row("td", door, numbers ?? [null, null])),
-    ),
-  );
+  const cells = (numbers) => [0, 1].map((way) => html`<td class="number">${count(numbers?.[way])}</td>`);
+  return table([heading, "#Boarded", "#Alighted"], rows.map(([door, numbers]) => html`<tr><td>${door}</td>${cells(numbers)}</tr>`));
+}
+
+export function doorsCard(cameras, { doors, door_cycles: cycles }) {
+  const rows = doorNames(cameras).map((door) => {
+    const doubts = ofDoor(cycles, door)?.reasons ?? [];
+    return [[door, doubts.length > 0 && detail("Last stop in doubt", ...doubts.map(explain))], ofDoor(doors, door)];
+  });
+  return rows.length > 0 && html`<section id="doors" class="card doors">${doorTable("Doors", rows)}</section>`;
 }

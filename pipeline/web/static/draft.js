@@ -78,6 +78,15 @@ export class Draft {
     this.revision = camera.revision;
   }
 
+  /** This draft's shapes with the changes of another tab's, whose ids are its own. */
+  with(other) {
+    const base = identified(other.base, this.base, this.shapes);
+    const ids = new Map(other.base.map(({ id }, index) => [id, base[index].id]));
+    const changed = other.shapes.filter(({ id }) => ids.has(id)).map((shape) => ({ ...shape, id: ids.get(shape.id) }));
+    const added = identified(other.shapes.filter(({ id }) => !ids.has(id)), [], this.shapes);
+    return this.#toldApart(merged(base, [...changed, ...added], this.shapes, (its, own) => own ?? its), this.shapes);
+  }
+
   /** Two people may have given one name to different zones. */
   #toldApart(shapes, theirs) {
     const rivals = (shape) =>

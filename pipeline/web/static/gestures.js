@@ -1,6 +1,6 @@
 // What a tap and a drag do, given the tool and what lies under the pointer. Points are fractions of the picture.
 
-import { toast } from "/look/dom.js";
+import { toast } from "/look/ui.js";
 import { bounds, centre, distance, inPixels, midpoint, newShape, shifted, tidy } from "./shapes.js";
 
 const SMALLEST_PX = 6; // Anything thinner was a slip.

@@ -1,66 +1,53 @@
 // The list of incidents, and the banners at the top of both sections.
 
-import { $, badge, clock, el, words } from "/look/dom.js";
-import { detail, quote, refill } from "./parts.js";
+import { clock, words } from "/look/format.js";
+import { Card, badge, banner, empty, html } from "/look/ui.js";
+import { detail, quote, withCode } from "./parts.js";
+import { trialBanner } from "./trial.js";
 
 const BANNERED_INCIDENTS = 2; // With more, a lost broker would fall off a phone's first screen.
+const NO_BROKER = "The broker is not connected, so nothing reaches the depot. Events wait in the outbox.";
 
-const isOpen = (incident) => !incident.ended;
-
-export function showIncidents({ incidents }) {
-  const [open, over] = [incidents.filter(isOpen), incidents.filter((incident) => !isOpen(incident))];
-  refill($("#open-incidents"), open.length > 0 && badge(`${open.length} open`, "critical"));
-  refill(
-    $("#incidents"),
-    incidents.length ? [...open, ...over].map(entry) : el("li", { class: "empty" }, "None so far."),
-  );
+export function incidentsCard({ incidents }) {
+  const [open, ended] = [incidents.filter(({ ended }) => !ended), incidents.filter(({ ended }) => ended)];
+  const tally = html`<span class="push">${open.length > 0 && badge(`${open.length} open`, "critical")}</span>`;
+  return html`
+    <${Card} title="Incidents" controls=${tally}>
+      <ul id="incidents" class="list scrolls" aria-live="polite">${[...open, ...ended].map(entry)}</ul>
+      ${!incidents.length && empty("None so far.")}
+    <//>`;
 }
 
-export function showAlerts({ incidents, health, cabin }) {
-  const banner = (tone, ...content) => el("div", { class: `banner ${tone}` }, content);
-  const critical = incidents.filter((incident) => isOpen(incident) && incident.severity === "critical");
+export function alerts({ incidents, health, cabin }) {
+  const critical = incidents.filter(({ ended, severity }) => !ended && severity === "critical");
   const further = critical.length - BANNERED_INCIDENTS;
-  const warnings = health?.warnings ?? [];
-  refill(
-    $("#alerts"),
-    critical.length > 0 &&
-      banner(
-        "critical",
-        critical
-          .slice(0, BANNERED_INCIDENTS)
-          .map((incident) => [el("strong", {}, headline(incident)), facts(incident)]),
-        further > 0 && `And ${further} more, under Incidents.`,
-      ),
-    health?.broker.connected === false &&
-      banner(
-        "critical",
-        "The broker is not connected, so nothing reaches the depot. Events wait in the outbox.",
-      ),
-    cabin?.trial && banner("info", "A door trial is on, so crossings are left out of the totals."),
-    warnings.map((warning) => banner("warning small", withCode(warning))),
-  );
+  return html`
+    ${critical.length > 0 && html`
+      <div class="banner critical">
+        ${critical.slice(0, BANNERED_INCIDENTS).map((incident) => html`<strong>${headline(incident)}</strong>${facts(incident)}`)}
+        ${further > 0 && `And ${further} more, under Incidents.`}
+      </div>`}
+    ${health?.broker.connected === false && banner(NO_BROKER, "critical")}
+    ${trialBanner(cabin)}
+    ${health?.warnings.map((warning) => banner(withCode(warning), "warning small"))}`;
 }
-
-/** The daemon's sentences put configuration keys in backticks. */
-const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", {}, part) : part));
 
 const headline = ({ summary, kind }) => summary ?? words(kind);
 
-function facts({ summary, kind, camera, started, ended }) {
+function facts({ summary, kind, camera, started, ended, end_reason: endReason }) {
   const since = started ? clock(started) : "From before the last restart";
-  return detail(summary && words(kind), camera, ended ? `${since} to ${clock(ended)}` : since);
+  const until = ended && (endReason === "interrupted" ? `, not followed after ${clock(ended)}` : ` to ${clock(ended)}`);
+  return detail(summary && words(kind), camera, since + (until ?? ""));
 }
 
-function entry(incident) {
-  const { severity, ended, end_reason, caption } = incident;
-  const state = ended
-    ? badge(end_reason === "interrupted" ? "Interrupted" : "Over")
-    : badge(words(severity), severity);
-  return el(
-    "li",
-    {},
-    el("div", { class: "row" }, el("h3", { class: "grows" }, headline(incident)), state),
-    facts(incident),
-    caption && quote(caption),
-  );
+/** Nobody saw an interrupted incident end, so it must not look like one that is over. */
+function stateOf({ severity, ended, end_reason: endReason }) {
+  if (!ended) return badge(words(severity), `${severity} solid`);
+  return endReason === "interrupted" ? badge("Interrupted: may still hold", "warning solid") : badge("Over");
 }
+
+const entry = (incident) => html`
+  <li>
+    <div class="row"><h3>${headline(incident)}</h3><span class="push">${stateOf(incident)}</span></div>
+    ${facts(incident)}${incident.caption && quote(incident.caption)}
+  </li>`;

@@ -1,124 +1,70 @@
-// The live section's counts and cameras.
+// The live section: departure, counts and cameras, with the incidents and the daemon's health beside them.
 
-import { $, badge, clock, count, el, fill, words } from "/look/dom.js";
-import { TONES, detail, explain, quote, refill, stat, stateBadge } from "./parts.js";
+import { count, joined, plural, words } from "/look/format.js";
+import { bayBadges } from "/look/occupancy.js";
+import { Card, badge, html } from "/look/ui.js";
+import { Ask } from "./ask.js";
+import { Departure } from "./departure.js";
+import { doorsCard } from "./doors.js";
+import { healthCard } from "./health.js";
+import { incidentsCard } from "./incidents.js";
+import { TONES, countStat, detail, explain, stateBadge } from "./parts.js";
 import { Picture } from "./picture.js";
+import { planCard } from "./plan.js";
 import { drawShape, toShapes } from "./shapes.js";
 
 const QUALITIES = { good: "Counts good", degraded: "Counts degraded", none: "Can't see" };
 const SHOWN_LIVE = ["area", "seat", "door"];
 
-const tiles = new Map();
-
-class Tile {
-  #name;
-  #shapes = [];
-  #taken = [];
-  #status = el("span", { class: "row push" });
-  #picture = new Picture(() => this.#drawZones());
-  #unmapped;
-  #moved;
-
-  constructor({ name, role }) {
-    const edit = () => ($("#zones-camera").value = name);
-    const note = (classes, text, link) =>
-      el(
-        "p",
-        { class: `note small ${classes}`, hidden: true },
-        text,
-        el("a", { href: "#zones", onclick: edit }, link),
-      );
-    this.#name = name;
-    this.#unmapped = note(
-      "muted",
-      "This camera has no seat map, so people behind seat backs may count as standing. ",
-      "Draw the seats",
-    );
-    this.#moved = note("banner warning", "This camera has moved, so its zones may not fit. ", "Check them");
-    const header = el(
-      "header",
-      {},
-      el("h2", {}, name),
-      el("span", { class: "muted small" }, role !== name && role),
-      this.#status,
-    );
-    this.node = el("section", { class: "card" }, header, this.#picture.node, this.#moved, this.#unmapped);
-    this.#picture.watch(name);
-  }
-
-  useZones({ role, zones }) {
-    this.#unmapped.hidden = role !== "cabin" || zones.seats.length > 0;
-    this.#shapes = toShapes(zones).filter(({ type }) => SHOWN_LIVE.includes(type));
-    this.#drawZones();
-  }
-
-  show({ occupancy, health, surroundings, cabin }) {
-    const [state, counts] = [health?.cameras[this.#name]?.state, occupancy?.cameras[this.#name]];
-    const near = state === "online" && surroundings.find(({ camera }) => camera === this.#name);
-    const summary = near
-      ? nearby(near)
-      : counts?.total != null && `${counts.sitting} sitting · ${counts.standing} standing`;
-    refill(this.#status, el("span", { class: "muted small" }, summary), state && stateBadge(state));
-    this.#moved.hidden = !cabin?.moved.includes(this.#name);
-    this.#picture.showState(state);
-    this.#taken = occupancy?.seats_taken ?? [];
-    this.#drawZones();
-  }
-
-  #drawZones() {
-    const size = this.#picture.size;
-    const isTaken = (shape) => shape.type === "seat" && this.#taken.includes(shape.name);
-    refill(
-      this.#picture.zones,
-      this.#shapes.map((shape) => drawShape(shape, shape.name, size, isTaken(shape) ? "taken" : "")),
-    );
-  }
+export function Live({ overview, editor, withPicture }) {
+  const [{ cameras }, { occupancy }] = [editor.workspace, overview];
+  return html`
+    <div class="stack">
+      ${cameras.some(({ role }) => role === "cabin") && html`<${Departure} overview=${overview} />`}
+      <section id="counts" class="card counts" aria-label="Counts">
+        <div class="stats">
+          ${countStat("On board", occupancy, "total")}
+          ${["sitting", "standing", "lying", "unknown"].map((posture) => countStat(words(posture), occupancy, posture))}
+        </div>
+        <div class="verdict">${occupancy && verdict(occupancy)}</div>
+      </section>
+      <div id="cameras" class="cameras">${cameras.map((camera) => cameraCard(camera, { overview, editor, withPicture }))}</div>
+      ${planCard(cameras, overview)}
+    </div>
+    <aside class="stack">
+      ${incidentsCard(overview)}<${Ask} cameras=${cameras} overview=${overview} />${doorsCard(cameras, overview)}${healthCard(overview)}
+    </aside>`;
 }
 
-function nearby({ people, cyclists, vehicles }) {
-  const some = (number, one, many) => `${count(number)} ${number === 1 ? one : many}`;
-  const parts = [
-    some(people, "person", "people"),
-    some(cyclists, "cyclist", "cyclists"),
-    some(vehicles, "vehicle", "vehicles"),
-  ];
-  return `Nearby: ${parts.join(" · ")}`;
+const verdict = ({ quality, status, reasons, bays }) => [
+  badge(QUALITIES[quality], TONES[quality]),
+  status !== "NO_DATA_AVAILABLE" && detail(words(status)),
+  reasons.map((reason) => detail(explain(reason))),
+  bayBadges(bays),
+];
+
+function cameraCard({ name, role, zones }, { overview: { occupancy, health, surroundings, cabin }, editor, withPicture }) {
+  const [state, counts] = [health?.cameras[name]?.state, occupancy?.cameras[name]];
+  const near = state === "online" && surroundings.find(({ camera }) => camera === name);
+  const summary = near ? nearby(near) : counts?.total != null && `${count(counts.sitting)} sitting · ${count(counts.standing)} standing`;
+  const status = html`
+    <span class="muted small">${role !== name && role}</span>
+    <span class="row push"><span class="muted small">${summary}</span>${state && stateBadge(state)}</span>`;
+  const classes = (shape) => (shape.type === "seat" && occupancy?.seats_taken.includes(shape.name) ? "taken" : "");
+  const drawZones = (size) =>
+    toShapes(zones).map((shape) => SHOWN_LIVE.includes(shape.type) && drawShape(shape, shape.name, size, classes(shape)));
+  const link = (text) => html`<a href="#zones" onClick=${() => editor.chooseCamera(name)}>${text}</a>`;
+  return html`
+    <${Card} key=${name} title=${name} controls=${status}>
+      <${Picture} camera=${name} state=${state} withPicture=${withPicture} drawZones=${drawZones} />
+      ${cabin?.moved.includes(name) && html`
+        <p class="note small banner warning">This camera has moved, so its zones may not fit. ${link("Check them")}</p>`}
+      ${role === "cabin" && !zones.seats.length && html`
+        <p class="note small muted">
+          This camera has no seat map, so people behind seat backs may count as standing. ${link("Draw the seats")}
+        </p>`}
+    <//>`;
 }
 
-export function showCameras(cameras) {
-  for (const camera of cameras) {
-    if (!tiles.has(camera.name)) tiles.set(camera.name, new Tile(camera));
-    tiles.get(camera.name).useZones(camera);
-  }
-  fill(
-    $("#cameras"),
-    cameras.map(({ name }) => tiles.get(name).node),
-  );
-}
-
-export function showLive(overview) {
-  const { vehicle, occupancy, captions } = overview;
-  document.title = `${vehicle.id} · cabinsight`;
-  refill($("#vehicle"), `${vehicle.fleet} / ${vehicle.id}`);
-  refill($("#counts"), counts(occupancy));
-  for (const tile of tiles.values()) tile.show(overview);
-  refill(
-    $("#captions"),
-    captions.map((caption) => quote(caption, `${words(caption.trigger)}, ${clock(caption.time)}`)),
-  );
-}
-
-function counts(occupancy) {
-  const postures = ["sitting", "standing", "lying", "unknown"].map((name) =>
-    stat(words(name), occupancy?.[name], name),
-  );
-  const verdict = occupancy && [
-    badge(QUALITIES[occupancy.quality], TONES[occupancy.quality]),
-    occupancy.status !== "NO_DATA_AVAILABLE" && detail(words(occupancy.status)),
-    occupancy.reasons.map((reason) => detail(explain(reason))),
-  ];
-  return [
-    el("div", { class: "stats" }, stat("On board", occupancy?.total), postures),
-    el("div", { class: "verdict" }, verdict),
-  ];
-}
+const nearby = ({ people, cyclists, vehicles }) =>
+  `Nearby: ${joined(plural(people, "person", "people"), plural(cyclists, "cyclist"), plural(vehicles, "vehicle"))}`;

@@ -1,87 +1,117 @@
-// The editor's panels, each drawn from the draft: the zones, the selected one, suggestions and a conflict.
+// The cards beside the editor's picture.
 
-import { $, el } from "/look/dom.js";
-import { changes } from "./merge.js";
-import { refill } from "./parts.js";
+import { Card, Select, empty, html, oneClick, useLayoutEffect, useRef } from "/look/ui.js";
+import { doorNames, ofDoor } from "./doors.js";
+import { countStat, detail } from "./parts.js";
 import { isDrawn, label } from "./shapes.js";
 
-const list = new Intl.ListFormat("en-GB");
+const KINDS = { seat: "Seat", bay: "Bay", driver: "Driver" };
+const VIEWS = { angled: "At an angle", overhead: "Straight down" };
+const LENSES = { normal: "Normal", fisheye: "Fisheye" };
+
+/** For a button that another may replace under the pointer, before a double click's second half. */
+const button = (editor, text, action, rest) => html`<button onClick=${oneClick(() => editor.act(action))} ...${rest}>${text}</button>`;
+
+export function zonesCard(editor) {
+  const { shapes, selected, shape } = editor.draft;
+  const chip = (each) => html`
+    <button class=${each.type} aria-pressed=${each.id === selected} onClick=${() => editor.act(() => editor.draft.select(each.id))}>
+      ${label(each, shapes)}
+    </button>`;
+  return html`
+    <${Card} title="Zones">
+      <div id="zone-list" class="row chips scrolls">
+        ${shapes.some(isDrawn) ? shapes.filter(isDrawn).map(chip) : empty("None yet. Choose a tool and drag on the picture.")}
+      </div>
+      ${shape && selection(editor, shape)}
+    <//>`;
+}
+
+function selection(editor, shape) {
+  const { draft, workspace, camera } = editor;
+  const sharers = shape.name ? workspace.camerasWith(shape).filter((name) => name !== camera.name) : [];
+  const outcome = shape.type === "door" ? "Only one camera may count a door, so rename or delete one of them." : "They count as one seat.";
+  const distance = (text, axis) => html`
+    <label>
+      ${text}
+      <${Field} inputmode="decimal" value=${shape.metres[axis]} parse=${metres}
+        choose=${(value) => editor.type({ metres: shape.metres.with(axis, value) })} />
+    </label>`;
+  return html`
+    <div id="selection" class="row selection" onChange=${() => editor.act()}>
+      <${Field} id="zone-name" class="grows" aria-label="Name" disabled=${!("name" in shape)} parse=${(text) => text.trim()}
+        value=${shape.name ?? label(shape, draft.shapes)} choose=${(name) => editor.type({ name })} />
+      ${shape.type === "seat" && html`
+        <${Select} aria-label="Kind" labels=${KINDS} value=${shape.kind} choose=${(kind) => editor.act(() => draft.change({ kind }))} />`}
+      ${button(editor, draft.removesCorner ? "Delete corner" : "Delete", () => draft.remove(), { class: "danger" })}
+      ${shape.metres && html`<div class="fields">${["Metres from the front", "Metres from the left side"].map(distance)}</div>`}
+      <div id="shared">${sharers.length > 0 && detail(`This name is also in camera ${sharers.join(" and ")}. ${outcome}`)}</div>
+    </div>`;
+}
+
+/** A field that already means `value` is left alone, since it may be half typed. */
+function Field({ value, parse, choose, ...rest }) {
+  const field = useRef();
+  useLayoutEffect(() => void (parse(field.current.value) !== value && (field.current.value = value)));
+  return html`<input ref=${field} autocomplete="off" onInput=${({ target }) => choose(parse(target.value))} ...${rest} />`;
+}
 
 /** As typed, with a decimal point or comma. Anything else stays text, which the server refuses by name. */
-export function metres(typed) {
+function metres(typed) {
   const number = Number(typed.replace(",", "."));
   return typed.trim() && Number.isFinite(number) ? number : typed;
 }
 
-export function showZoneList({ shapes, selected }) {
-  const chip = (shape) =>
-    el(
-      "button",
-      { class: shape.type, value: shape.id, "aria-pressed": String(shape.id === selected) },
-      label(shape, shapes),
-    );
-  const drawn = shapes.filter(isDrawn);
-  refill(
-    $("#zone-list"),
-    drawn.length
-      ? drawn.map(chip)
-      : el("p", { class: "empty" }, "None yet. Choose a tool and drag on the picture."),
-  );
-  for (const { id, value } of shapes.filter((shape) => !isDrawn(shape))) $(`#${id}`).value = value;
+/** How an installer sees that the zones work. */
+export function countedCard(camera, { occupancy, doors }) {
+  const counts = occupancy?.cameras[camera.name];
+  const totals = doorNames([camera]).map((door) => ofDoor(doors, door)).filter(Boolean);
+  const crossed = (way) => ({ total: totals.length ? totals.reduce((sum, both) => sum + both[way], 0) : null });
+  const stats = camera.role === "door"
+    ? [countStat("Boarded", crossed(0), "total"), countStat("Alighted", crossed(1), "total")]
+    : [countStat("In view", counts, "total"), countStat("Sitting", counts, "sitting"), countStat("Standing", counts, "standing")];
+  return html`<${Card} title="Counted now"><div id="camera-counts" class="stats compact">${stats}</div><//>`;
 }
 
-/** `sharers` are the other cameras that have a zone of this type and name. */
-export function showSelection({ shapes, shape, removesCorner }, sharers) {
-  $("#selection").hidden = !shape;
-  if (!shape) return;
-  // A field that already says the same is left alone, since it may be half typed.
-  const name = shape.name ?? label(shape, shapes);
-  if ($("#zone-name").value.trim() !== name) $("#zone-name").value = name;
-  $("#zone-name").disabled = !("name" in shape);
-  $("#seat-kind").hidden = shape.type !== "seat";
-  $("#seat-kind").value = shape.kind;
-  $("#distances").hidden = shape.type !== "mark";
-  for (const [axis, field] of [$("#along"), $("#across")].entries()) {
-    if (shape.metres && metres(field.value) !== shape.metres[axis]) field.value = shape.metres[axis];
-  }
-  const outcome =
-    shape.type === "door"
-      ? "Only one camera may count a door, so rename or delete one of them."
-      : "They count as one seat.";
-  $("#shared").hidden = !sharers.length;
-  $("#shared").textContent = `This name is also in camera ${list.format(sharers)}. ${outcome}`;
-  $("#delete").textContent = removesCorner ? "Delete corner" : "Delete";
+export function modelCard(editor) {
+  const field = (text, id, labels) => html`
+    <label>
+      ${text}
+      <${Select} labels=${labels} value=${editor.draft.shapes.find((shape) => shape.id === id).value}
+        choose=${(value) => editor.act(() => editor.draft.put({ id, type: id, value }))} />
+    </label>`;
+  return html`<section class="card fields">${field("Mounting", "view", VIEWS)}${field("Lens", "lens", LENSES)}</section>`;
 }
 
-export function showSuggestions({ suggestions }) {
-  const chip = ({ id, name }) => el("button", { value: id, "aria-label": `Dismiss ${name}` }, `${name} ×`);
-  refill($("#suggestions"), suggestions.map(chip));
-  $("#accept-all").hidden = $("#dismiss-all").hidden = $("#suggestions").hidden = !suggestions.length;
-  $("#suggestion-note").textContent = suggestions.length
-    ? "Tap a yellow outline to accept it, or its number here to dismiss it."
-    : "From where people have sat still since the daemon started.";
+export function suggestionsCard(editor) {
+  const [{ draft }, { suggestions }] = [editor, editor.draft];
+  const chip = ({ id, name }) => button(editor, `${name} ×`, () => draft.dismiss(id), { "aria-label": `Dismiss ${name}` });
+  return html`
+    <${Card} title="Suggested seats">
+      ${suggestions.length > 0
+        ? html`
+          ${empty("Tap a yellow outline to accept it, or its number here to dismiss it.")}
+          <div class="row chips scrolls actions">${suggestions.map(chip)}</div>`
+        : empty("From where people have sat still since the daemon started.")}
+      <div class="row actions">
+        ${button(editor, "Suggest seats", () => editor.suggest())}
+        ${button(editor, "Accept all", () => suggestions.forEach((shape) => draft.add(shape)), { hidden: !suggestions.length })}
+        ${button(editor, "Dismiss all", () => (draft.suggestions = []), { hidden: !suggestions.length })}
+      </div>
+    <//>`;
 }
 
-/** `theirs` is null while there is no conflict. */
-export function showConflict({ base, shapes }, theirs) {
-  $("#conflict").hidden = !theirs;
-  if (!theirs) return;
-  const [their, my] = [theirs, shapes].map((changed) => changes(base, changed));
-  const clashes = my.filter(({ id, verb }) => verb !== "deleted" && their.some((change) => change.id === id));
-  refill(
-    $("#conflict-sets"),
-    el("p", {}, el("strong", {}, "They, in orange: "), told(their)),
-    el("p", {}, el("strong", {}, "You: "), told(my)),
-    clashes.length > 0 && el("p", {}, `You both changed ${labels(clashes)}. There, “Keep both” takes yours.`),
-  );
-}
-
-const labels = (changed) => list.format(changed.map((change) => change.label));
-
-function told(changed) {
-  const parts = ["added", "changed", "deleted"].flatMap((verb) => {
-    const ones = changed.filter((change) => change.verb === verb);
-    return ones.length ? `${verb} ${labels(ones)}` : [];
-  });
-  return `${parts.join("; ") || "changed only the configuration's masks"}.`;
+export function configurationCard(editor) {
+  const [{ saved }, { unsaved, saving }] = [editor.camera, editor.workspace];
+  const origin = saved
+    ? "The zones saved here override the configuration files'. Export them for the next bus of this model."
+    : "The zones in force come from the configuration files. Saving here overrides them.";
+  return html`
+    <${Card} title="Configuration">
+      ${empty(origin)}
+      <div class="row actions">
+        ${button(editor, unsaved.length ? "Save and export YAML" : "Export YAML", () => editor.export(), { disabled: saving })}
+        ${saved && button(editor, "Use the files' zones", () => editor.revert(), { disabled: saving })}
+      </div>
+    <//>`;
 }

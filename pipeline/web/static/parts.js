@@ -1,46 +1,36 @@
 // Small pieces that the page's sections share.
 
-import { badge, count, el, fill, words } from "/look/dom.js";
+import { joined, words } from "/look/format.js";
+import { estimate, rangeOf } from "/look/occupancy.js";
+import { Select, badge, html, stat } from "/look/ui.js";
 
 export const TONES = {
-  ...{ good: "good", online: "good", ready: "good", running: "good", connected: "good" },
-  ...{ busy: "info", loading: "info" },
-  ...{ degraded: "warning", connecting: "warning", overloaded: "warning", disconnected: "warning" },
-  ...{ none: "critical", offline: "critical", frozen: "critical", blocked: "critical", failed: "critical" },
+  good: "good", online: "good", ready: "good", running: "good", connected: "good",
+  busy: "info", loading: "info",
+  degraded: "warning", connecting: "warning", overloaded: "warning", disconnected: "warning",
+  none: "critical", offline: "critical", frozen: "critical", blocked: "critical", failed: "critical",
 };
 
-/** Like `fill`, but leaves unchanged content alone, so that a selection or a screen reader is not disturbed. */
-export function refill(node, ...children) {
-  const fresh = fill(node.cloneNode(), children);
-  if (!fresh.isEqualNode(node)) fill(node, [...fresh.childNodes]);
-}
+export const CameraSelect = ({ cameras, ...rest }) =>
+  html`<${Select} labels=${new Map(cameras.map(({ name }) => [name, name]))} ...${rest} />`;
 
-/** The user's choice stays for as long as the cameras do. */
-export function offerCameras(select, cameras) {
-  const options = cameras.map(({ name }) => new Option(name, name));
-  const names = (list) => JSON.stringify([...list].map((option) => option.value));
-  if (names(options) !== names(select.options)) fill(select, options);
-}
-
-export const stat = (label, value, tone = "") =>
-  el(
-    "div",
-    { class: `stat ${tone} ${value ? "" : "none"}` },
-    el("span", {}, label),
-    el("strong", {}, count(value)),
-  );
+export const countStat = (label, counts, field) =>
+  stat(label, estimate(counts, field), rangeOf(counts, field), `${field} ${counts?.[field] ? "" : "none"}`);
 
 export const stateBadge = (state) => badge(words(state), TONES[state]);
 
-export const detail = (...parts) => el("p", { class: "detail" }, parts.filter(Boolean).join(" · "));
+export const detail = (...parts) => html`<p class="detail">${joined(...parts)}</p>`;
 
 /** A reason is a word, and then the camera that it is about, if any: "dark:cabin". */
 export function explain(reason) {
-  const [, what, camera] = reason.match(/^([^:]+):?(.*)/);
+  const [what, camera] = reason.split(/:(.*)/);
   return camera ? `${words(what)}: ${camera}` : words(what);
 }
 
-export function quote({ text, error }, occasion) {
-  const heading = [occasion, error ? "No caption" : "A model's words, which may be wrong"];
-  return el("p", { class: "quote" }, el("small", {}, heading.filter(Boolean).join(" · ")), error ?? text);
-}
+const UNCHECKED = "A model's words, which may be wrong";
+
+export const quote = ({ text, error }, occasion) =>
+  html`<p class="quote"><small>${joined(occasion, error ? "No caption" : UNCHECKED)}</small>${error ?? text}</p>`;
+
+/** The daemon's sentences put configuration keys in backticks. */
+export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));

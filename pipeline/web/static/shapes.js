@@ -2,7 +2,7 @@
 // Points are fractions of the picture. A door's are the two ends of its sill, then its inside point.
 // The `view` and the `lens` are in the list too, with a value and no points, so that undo and merging cover them.
 
-import { svg } from "/look/dom.js";
+import { html } from "/look/ui.js";
 
 const LETTER_PX = 7; // About the width of a label's letter.
 const ONE_EACH = ["area", "view", "lens"];
@@ -83,35 +83,31 @@ export function shifted(points, [dx, dy]) {
 
 /** Lines and marks get a wide, unseen `grip` for fingers. */
 export function drawShape(shape, text, size, classes = "") {
-  const draw = { area: areaParts, seat: boxParts, mask: boxParts, door: doorParts, mark: markParts }[
-    shape.type
-  ];
-  const attributes = { class: `zone ${shape.type} ${shape.kind ?? ""} ${classes}`, "data-id": shape.id };
-  return svg("g", attributes, draw(inPixels(shape.points, size), text));
+  const draw = { area: areaParts, seat: boxParts, mask: boxParts, door: doorParts, mark: markParts }[shape.type];
+  const parts = draw(inPixels(shape.points, size), text);
+  return html`<g class="zone ${shape.type} ${shape.kind ?? ""} ${classes}" data-id=${shape.id}>${parts}</g>`;
 }
 
-const areaParts = (points) => [svg("polygon", { points }), svg("polygon", { points, class: "grip" })];
+const areaParts = (points) => html`<polygon points=${points} /><polygon points=${points} class="grip" />`;
 
 function boxParts(points, text) {
   const { left, right, bottom } = bounds(points);
   const fits = right - left > LETTER_PX * text.length;
-  return [svg("polygon", { points }), fits && svg("text", { x: (left + right) / 2, y: bottom - 7 }, text)];
+  return html`<polygon points=${points} />${fits && html`<text x=${(left + right) / 2} y=${bottom - 7}>${text}</text>`}`;
 }
 
 function doorParts([start, end, inside], text) {
   const [x, y] = midpoint(start, end);
-  return [
-    svg("polyline", { points: [[x, y], inside], class: "inward" }),
-    svg("polyline", { points: [start, end] }),
-    svg("polyline", { points: [start, end], class: "grip" }),
-    svg("circle", { cx: inside[0], cy: inside[1], r: 4 }),
-    svg("text", { x, y: inside[1] > y ? y - 12 : y + 20 }, text),
-    svg("text", { x: inside[0], y: inside[1] + (inside[1] > y ? 22 : -13), class: "side" }, "inside"),
-  ];
+  return html`
+    <polyline points=${[[x, y], inside]} class="inward" />
+    <polyline points=${[start, end]} />
+    <polyline points=${[start, end]} class="grip" />
+    <circle cx=${inside[0]} cy=${inside[1]} r="4" />
+    <text x=${x} y=${inside[1] > y ? y - 12 : y + 20}>${text}</text>
+    <text x=${inside[0]} y=${inside[1] + (inside[1] > y ? 22 : -13)} class="side">inside</text>`;
 }
 
-const markParts = ([[x, y]], text) => [
-  svg("path", { d: `M${x - 8},${y}h16M${x},${y - 8}v16` }),
-  svg("circle", { cx: x, cy: y, r: 6, class: "grip" }),
-  svg("text", { x, y: y - 13 }, text.split(" ").at(-1)),
-];
+const markParts = ([[x, y]], text) => html`
+  <path d="M${x - 8},${y}h16M${x},${y - 8}v16" />
+  <circle cx=${x} cy=${y} r="6" class="grip" />
+  <text x=${x} y=${y - 13}>${text.split(" ").at(-1)}</text>`;

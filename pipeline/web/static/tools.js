@@ -8,6 +8,10 @@ export const TOOLS_BY_ROLE = {
   road: ["move", "mask"],
 };
 
+const LABELS = { move: "Move", seat: "Seat", door: "Door", area: "Area", mask: "Mask", mark: "Floor" };
+
+export const toolLabels = (role) => Object.fromEntries(TOOLS_BY_ROLE[role].map((tool) => [tool, LABELS[tool]]));
+
 export const HINTS = {
   move: "Tap a zone to select it. Drag it, a corner, or a dot between corners. Pinch to zoom, and drag the picture.",
   seat: "Drag a box round where a seated passenger's head and torso appear. Adjust it with Move.",
@@ -23,12 +27,7 @@ export const HINTS = {
     "Measure from the same corner of the floor for every camera.",
 };
 
-const NUDGES = {
-  ArrowLeft: [-0.002, 0],
-  ArrowRight: [0.002, 0],
-  ArrowUp: [0, -0.002],
-  ArrowDown: [0, 0.002],
-};
+const NUDGES = { ArrowLeft: [-0.002, 0], ArrowRight: [0.002, 0], ArrowUp: [0, -0.002], ArrowDown: [0, 0.002] };
 
 /** What a key does to the draft, if anything. */
 export function keyAction({ key, ctrlKey, metaKey, shiftKey, target }, draft) {

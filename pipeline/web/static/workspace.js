@@ -1,10 +1,10 @@
 // Every camera's saved zones and draft, and the talk with the server about them.
 
-import { api } from "/look/dom.js";
+import { api } from "/look/http.js";
 import { Draft } from "./draft.js";
-import { same } from "./merge.js";
+import { changes, same } from "./merge.js";
 import { toShapes, toZones } from "./shapes.js";
-import { StoredDraft } from "./stored.js";
+import { StoredDrafts } from "./stored-drafts.js";
 
 const SAVE_PATIENCE_MS = 30_000; // A flash card can pause for seconds.
 const LOAD_PATIENCE_MS = 5000;
@@ -41,6 +41,25 @@ export class Workspace {
     return this.unsaved.filter(({ name, revision }) => this.draft(name).revision !== revision);
   }
 
+  /** Other tabs' unsaved work, with what it would change here. */
+  get otherDrafts() {
+    const ofCamera = ({ name }) => {
+      const draft = this.draft(name);
+      return this.#stores.get(name).others.map((other) => ({ ...other, camera: name, changed: changes(draft.shapes, draft.with(other)) }));
+    };
+    return this.cameras.flatMap(ofCamera).filter(({ changed }) => changed.length);
+  }
+
+  takeIn(other) {
+    const draft = this.draft(other.camera);
+    draft.shapes = draft.with(other);
+    this.dismiss(other);
+  }
+
+  dismiss({ camera, text }) {
+    this.#stores.get(camera).dismiss(text);
+  }
+
   camerasWith({ type, name }) {
     const has = ({ shapes }) => shapes.some((shape) => shape.type === type && shape.name === name);
     return this.cameras.map((camera) => camera.name).filter((camera) => has(this.draft(camera)));
@@ -54,8 +73,8 @@ export class Workspace {
     const cameras = await loadCameras();
     if (saves !== this.#saves) return; // They may be from before that save.
     for (const { name, zones, revision } of cameras.filter(({ name }) => !this.#drafts.has(name))) {
-      const store = new StoredDraft(vehicle, name);
-      const start = store.read() ?? { base: toShapes(zones), revision };
+      const store = new StoredDrafts(vehicle, name);
+      const start = store.own ?? { base: toShapes(zones), revision };
       this.#stores.set(name, store);
       this.#drafts.set(name, new Draft(start, (...wish) => this.#freeName(...wish)));
     }
@@ -82,12 +101,12 @@ export class Workspace {
       draft.avoidNames(others.flatMap(savedNames));
       return { camera: name, draft, shapes: draft.shapes };
     });
-    const changes = sent.map(({ camera, draft, shapes }) => ({
+    const body = sent.map(({ camera, draft, shapes }) => ({
       camera,
       revision: draft.revision,
       zones: toZones(shapes),
     }));
-    if (changes.length && !(await this.#put(changes))) return false;
+    if (body.length && !(await this.#put(body))) return false;
     for (const { camera, draft, shapes } of sent)
       Object.assign(draft, { base: shapes, revision: this.#camera(camera).revision });
     return true;
@@ -102,10 +121,14 @@ export class Workspace {
     return true;
   }
 
-  async #put(changes) {
+  confirmMasks(camera) {
+    return this.#talk(() => api("/page/confirmed-masks", { method: "POST", body: { camera } }));
+  }
+
+  async #put(body) {
     const signal = AbortSignal.timeout(SAVE_PATIENCE_MS);
     try {
-      await this.#talk(() => api("/page/zones", { method: "PUT", body: changes, signal }));
+      await this.#talk(() => api("/page/zones", { method: "PUT", body, signal }));
       return true;
     } catch (error) {
       if (error.status !== 409) throw error;

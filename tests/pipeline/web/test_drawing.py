@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from pipeline.cabin.occupancy.fusion import Place
 from tests.support import events
+from tests.support.browser import tab
 from tests.support.editor import (
     PHONE,
     TABLET,
@@ -16,7 +17,7 @@ from tests.support.editor import (
     expect_saved,
     expect_zones,
     near,
-    on_easel,
+    on_canvas,
     press,
     save,
     serving_street,
@@ -104,24 +105,24 @@ def test_a_tap_takes_what_was_tapped_and_a_suggestion_can_be_dismissed(browser, 
 def test_on_a_phone_the_picture_is_steady_and_a_pinch_zooms(browser, tmp_path):
     with serving_street(tmp_path) as (server, saved), editor_tab(browser, server, **PHONE) as page:
         press(page, "Seat")
-        corner = on_easel(page, (0, 0))
+        corner = on_canvas(page, (0, 0))
 
         def raise_an_incident():
             server.publish(events.incident())
             for _ in range(2):
                 with page.expect_response("**/page/overview"):
                     pass
-            assert on_easel(page, (0, 0)) == corner
+            assert on_canvas(page, (0, 0)) == corner
 
         drag_finger(page, (0.5, 0.3), (0.7, 0.5), midway=raise_an_incident)
         expect(page.locator("#alerts")).to_contain_text("Fall")
-        first, slid, second, *spread = on_easel(
+        first, slid, second, *spread = on_canvas(
             page, (0.35, 0.55), (0.4, 0.6), (0.6, 0.6), (0.3, 0.6), (0.7, 0.6)
         )
-        middle, width = on_easel(page, (0.5, 0.6)), page.locator("#easel").bounding_box()["width"]
+        middle, width = on_canvas(page, (0.5, 0.6)), page.locator("#canvas").bounding_box()["width"]
         touch(page, [first], [slid], [slid, second], spread)
-        assert page.locator("#easel .picture").bounding_box()["width"] == pytest.approx(2 * width, rel=0.02)
-        assert on_easel(page, (0.5, 0.6)) == [pytest.approx(middle[0], abs=2)]
+        assert page.locator("#canvas .picture").bounding_box()["width"] == pytest.approx(2 * width, rel=0.02)
+        assert on_canvas(page, (0.5, 0.6)) == [pytest.approx(middle[0], abs=2)]
         save(page)
     _, drawn = saved[0]["cabin"].seats
     assert drawn.polygon == near((0.5, 0.3), (0.7, 0.3), (0.7, 0.5), (0.5, 0.5))
@@ -207,3 +208,31 @@ def test_a_moved_view_is_accepted_and_doors_are_tried_apart_from_the_totals(brow
         press(page, "End the trial")
         expect(page.locator("#alerts")).to_be_empty()
     assert (cabin.moved, cabin.crossings) == (set(), None)
+
+
+def test_a_trial_that_ends_by_itself_or_by_a_restart_says_so(browser, tmp_path):
+    cabin, cameras = ScriptedCabin(), [{"name": "cabin", "doors": [DOOR]}]
+    with (
+        serving_street(tmp_path, cameras=cameras, cabin=cabin) as (server, _),
+        editor_tab(browser, server) as page,
+    ):
+        alerts = page.locator("#alerts")
+        for ending, why in (({"end_reason": "moving"}, "vehicle moved"), ({"crossings": None}, "restarted")):
+            press(page, "Start a trial")
+            expect(alerts).to_contain_text("A door trial is on")
+            vars(cabin).update(ending)
+            for place in (alerts, page.locator("#trial")):
+                expect(place).to_contain_text(why)
+                expect(place).to_contain_text("Crossings count as real boardings again")
+            button(alerts, "Dismiss").click()
+            expect(alerts).to_be_empty()
+
+
+def test_a_withheld_picture_says_why_until_its_masks_are_confirmed(browser, tmp_path):
+    (tmp_path / "zones.json").write_text("{")
+    with serving_street(tmp_path) as (server, _), tab(browser, f"{server.url}#zones") as page:
+        expect(page.locator("#canvas .withheld")).to_contain_text("Confirm masks")
+        expect(page.locator("img")).to_have_count(0)
+        press(page, "Confirm masks")
+        expect(page.locator("#canvas img")).to_be_visible()
+        expect(page.locator("#withheld")).to_have_count(0)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
+from pipeline.events.cabin import Bay, Departure, Ranges
 from pipeline.events.delivery import BrokerHealth
 from pipeline.events.health import CameraHealth
 from pipeline.events.surroundings import Surroundings
@@ -153,3 +154,47 @@ def test_each_tab_has_its_own_view_and_a_picture_from_before_a_restart_is_veiled
             expect(veil).to_have_text("Waiting for a picture")
             restarted.show("cabin", frame, [])
             expect(veil).to_be_hidden()
+
+
+def departure(state, *reasons, valid_for_s=600):
+    fields = {"open_incidents": [], "frame_age_s": 0.1, "valid_for_s": valid_for_s}
+    return events.stamp(Departure(state=state, reasons=list(reasons), **fields))
+
+
+def test_departure_says_why_and_ready_expires_while_no_answer_comes(browser, tmp_path):
+    with serving(tmp_path) as (server, _), tab(browser, server.url) as page:
+        state, why = page.locator("#departure strong"), page.locator("#departure p")
+        expect(state).to_have_text("Unknown")
+        server.publish(departure("wait", "a_new_reason:cabin"))
+        expect(state).to_have_text("Wait")
+        expect(why).to_have_text("A new reason: cabin")
+
+        page.clock.install()
+        server.publish(departure("ready"))
+        expect(state).to_have_text("Ready to move off")
+        held = []
+        page.route("**/page/overview", lambda route: held.append(route))
+        page.evaluate("() => { AbortSignal.timeout = () => undefined }")  # So that the next request hangs.
+        while not held:
+            page.evaluate("null")
+        page.clock.fast_forward(600_000)
+        expect(state).to_have_text("Unknown")
+
+
+def test_an_estimate_has_its_range_and_an_interrupted_incident_is_not_over(browser, tmp_path):
+    ranges = Ranges(total=(4, 9), sitting=(4, 8), standing=(0, 0))
+    bays = {"front": Bay(state="taken", by="pram"), "rear": Bay(state="unknown")}
+    good = events.occupancy(6).model_copy(update={"ranges": ranges, "bays": bays})
+    with serving(tmp_path) as (server, _), tab(browser, server.url) as page:
+        total = page.locator("#counts .total")
+        server.publish(good)
+        expect(total).to_have_text("On board6")
+        server.publish(good.model_copy(update={"quality": "degraded", "reasons": ["dark:cabin"]}))
+        expect(total.locator("*")).to_have_text(["On board", "about 6", "about", "4 to 9"])
+        expect(page.locator("#counts .badge")).to_have_text(
+            ["Counts degraded", "Bay front: taken (pram)", "Bay rear: unknown"]
+        )
+        for end_reason in ("cleared", "interrupted"):
+            server.publish(events.incident("end").model_copy(update={"end_reason": end_reason}))
+        expect(page.locator("#incidents .badge")).to_have_text(["Interrupted: may still hold", "Over"])
+        expect(page.locator("#incidents .solid")).to_have_count(1)

@@ -56,7 +56,7 @@ def test_a_conflict_survives_a_double_click_shows_both_sets_and_gives_three_ways
             expect(second.locator("#conflict")).to_contain_text(
                 "They, in orange: added seat-2.You: added seat-2."
             )
-            expect(second.locator("#easel .theirs")).to_have_count(1)
+            expect(second.locator("#canvas .theirs")).to_have_count(1)
             expect(button(second, "Save")).to_be_disabled()
             assert len(saved) == saves
             press(second, choice)
@@ -109,6 +109,40 @@ def test_seats_drawn_at_once_in_two_cameras_do_not_become_one(browser, tmp_path)
         ["1A", "seat-2"],
         ["seat-1", "seat-3"],
     ]
+
+
+def test_two_tabs_keep_their_own_drafts_and_a_new_tab_can_take_in_both(browser, tmp_path):
+    with serving_street(tmp_path) as (server, saved), editor_tab(browser, server) as first:
+
+        def another_tab():
+            page = first.context.new_page()
+            page.goto(first.url)
+            expect(page.locator("#canvas img")).to_be_visible()
+            return page
+
+        def draw_seat(page, box):
+            press(page, "Seat")
+            drag_mouse(page, *box)
+            expect_zones(page, "1A", "seat-2")
+
+        draw_seat(first, LEFT)
+        second = another_tab()
+        draw_seat(second, RIGHT)
+        press(second, "Leave it out")
+        for page in (first, second):
+            page.reload()
+            expect_zones(page, "1A", "seat-2")
+            expect(button(page, "Take it into this tab")).to_have_count(1)
+        third = another_tab()
+        first.close(), second.close()
+        offers = button(third, "Take it into this tab")
+        for left in (2, 1):
+            expect(offers).to_have_count(left)
+            offers.first.click()
+        save(third)
+        assert third.evaluate("Object.keys(localStorage)") == []
+    assert left_edges(saved[-1]["cabin"]) == [0.1, 0.4, 0.7]
+    assert seat_names(saved[-1]["cabin"]) == ["1A", "seat-2", "seat-3"]
 
 
 def test_save_is_busy_while_it_runs_and_a_lost_answer_loses_nothing(browser, tmp_path):

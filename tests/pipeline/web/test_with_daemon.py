@@ -35,7 +35,7 @@ def test_an_installers_visit_after_a_power_cut(browser, broker, subscriber, weig
             expect(page.locator("#incidents")).to_contain_text("Someone is down")
             expect(page.locator("#alerts")).to_contain_text("zones.json are damaged")
             sitting = page.locator("#camera-counts .sitting strong")
-            expect(page.locator("#easel .person.standing").nth(2)).to_be_visible()
+            expect(page.locator("#canvas .person.standing").nth(2)).to_be_visible()
             expect(page.locator("#zones .plan .place").nth(2)).to_be_visible()
             expect(sitting).to_have_text("0")
             press(page, "Seat")
@@ -50,7 +50,7 @@ def test_an_installers_visit_after_a_power_cut(browser, broker, subscriber, weig
             drag_mouse(page, (0.01, 0.3), (0.5, 0.9))  # Over all but the man on the right.
             with page.expect_download() as export:
                 press(page, "Save and export YAML")
-            expect(page.locator("#easel .person")).to_have_count(1)
+            expect(page.locator("#canvas .person")).to_have_count(1)
             (camera,) = load_config([config, export.value.path()]).cameras
             assert (camera.seats[0].name, len(camera.masks)) == ("window", 1)
         assert 'cabinsight_camera_state{camera="cabin"' in httpx.get(f"{url}metrics", trust_env=False).text
