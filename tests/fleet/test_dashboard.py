@@ -10,6 +10,7 @@ from tests.support.depot import TOKEN, Computer, incident_id, publish, service
 from tests.support.parts import wait_for
 
 CAPACITY = {"seats": 32, "standing_places": 48}
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
 MARKUP = "<img src=x onerror=alert(1)>"
 COUNT_TONES = """
     window.tones = 0;
@@ -242,12 +243,60 @@ def test_a_new_dispatcher_follows_a_link_and_handles_the_case(browser, address, 
             page.get_by_role("button", name="Change, and sign in again").click()
             expect(page.get_by_role("button", name="Sign in", exact=True)).to_be_visible()
 
+        chief.get_by_role("button", name="Change", exact=True).click()
+        chief.get_by_label("New password").fill(password)
+        chief.get_by_role("button", name="Change user").click()
+        expect(chief.get_by_role("button", name="Add user")).to_be_enabled()
+        assert [user["role"] for user in api.get("/api/users", headers=BEARER).json()] == ["dispatcher"]
+
         expect(chief.locator("#audit")).to_contain_text("Set outcome: false_alarm")
         chief.get_by_role("link", name="History").click()
         expect(chief.locator("#history-cases")).to_contain_text("False alarm · desk-2")
         expect(chief.locator("#tally tbody tr").first.locator("td")).to_have_text(["All", "", "1", "1", "1"])
+        chief.get_by_role("searchbox").fill("BUS")
+        expect(chief.locator("#history-cases")).to_contain_text("False alarm · desk-2")
         chief.locator("#history-view select[name=outcome]").select_option("None yet")
         expect(chief.locator("#history-cases")).to_contain_text("No case matches.")
+        expect(chief.locator("#tally")).to_contain_text("None.")
+
+
+def test_an_estimate_has_its_range_and_captions_are_searched(browser, api, subscriber):
+    ranges = {"total": [0, 3], "sitting": [0, 2], "standing": [0, 0]}
+    bays = {"front": {"state": "taken", "by": "wheelchair"}}
+    bus, quiet = Computer(), Computer("bus-2")
+    publish(
+        subscriber,
+        bus.occupancy(0, 0, quality="degraded", ranges=ranges, bays=bays),
+        quiet.occupancy(ago_s=600, ranges="odd", bays=bays | {"odd": None}),
+        *[bus.caption(text=text, incident_id=None, trigger="interval") for text in ("A dog.", MARKUP)],
+    )
+    wait_for(lambda: len(api.get("/api/captions").json()) == 2)
+    with tab(browser, str(api.base_url)) as page:
+        expect(page.locator("#vehicles tbody tr")).to_contain_text(
+            ["about 0 on board (0 to 3)Bay front: taken (wheelchair)", "Bay front: unknown"]
+        )
+        page.get_by_role("link", name="bus-1").click()
+        expect(page.locator("#vehicle-now .sitting.stat")).to_contain_text("about 0")
+        expect(page.locator("#captions q")).to_have_text([MARKUP, "A dog."])
+        page.get_by_label("Search captions").press_sequentially("DOG")
+        expect(page.locator("#captions q")).to_have_text(["A dog."])
+
+
+MIDNIGHTS = """async (zone) => {
+    const { display, midnight } = await import("/look/format.js");
+    display.timeZone = zone;
+    return ["2026-03-29", "2026-03-30", "2026-04-05", "2026-10-25"].map((day) => midnight(day).slice(19));
+}"""
+
+
+def test_a_day_begins_at_midnight_in_the_agencys_zone_when_the_clocks_change(browser, api):
+    offsets = {
+        "Europe/Oslo": ["+01:00", "+02:00", "+02:00", "+02:00"],
+        "Australia/Adelaide": ["+10:30"] * 4,
+        "America/St_Johns": ["-02:30"] * 4,
+    }
+    with tab(browser, f"{api.base_url}/healthz", timezone_id="Asia/Tokyo") as page:
+        assert {zone: page.evaluate(MIDNIGHTS, zone) for zone in offsets} == offsets
 
 
 def test_a_blind_bus_sounds_and_a_fall_of_unknown_date_does_not_pass_for_new(browser, api, subscriber):

@@ -10,8 +10,7 @@ export function noConnection(cause) {
 /** The Error for a response that is not OK, with its `status`. */
 export async function refusal(response) {
   const { detail = `The server failed, with status ${response.status}.` } = await response.json().catch(() => ({}));
-  const sentence = ({ loc = [], msg }) => [loc.slice(1).join(" "), msg.replace("Value error, ", "")].filter(Boolean).join(": ");
-  const message = Array.isArray(detail) ? detail.map(sentence).join("\n") : detail;
+  const message = Array.isArray(detail) ? detail.map(({ msg }) => msg).join("\n") : detail;
   return Object.assign(new Error(message), { status: response.status });
 }
 
