@@ -51,12 +51,15 @@ export function place(location) {
 }
 
 /** A caption under its camera's name, or the reason for none. It must never read as an observed fact. */
-export function caption({ camera, text, error, model }) {
+export function caption({ camera, text, error, model, checked, time }) {
   const source = camera ? `${camera} camera` : "vehicle";
   if (!text) return html`<p class="muted small">No description from the ${source}: ${error ?? "it was empty"}</p>`;
   return html`
     <figure class="quote">
-      <figcaption title=${model}><b>${source}</b> · a model's words may be wrong</figcaption><q>${text}</q>
+      <figcaption title=${model}>
+        <b>${source}</b>${time && `, ${clock(time)}`} · a model's words may be wrong ${!checked && badge("Unchecked")}
+      </figcaption>
+      <q>${text}</q>
     </figure>`;
 }
 

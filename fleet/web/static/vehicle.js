@@ -18,8 +18,9 @@ export function Vehicle({ parameters: { fleet, vehicle, day: chosenDay, search =
   const scope = { fleet, vehicle, ...span };
   const loadDay = async () => {
     const lists = ["doors", "incidents", "stop-visits"].map((name) => getAll(`/api/${name}`, scope));
-    const [loads, doors, incidents, visits] = await Promise.all([get(`${path}/load`, span), ...lists]);
-    return { loads: withDoorLoads(loads, visits), doors, incidents, visits };
+    const ofService = getAll("/api/stop-visits", { fleet, vehicle, service_date: day });
+    const [loads, visits, doors, incidents, visitsByClock] = await Promise.all([get(`${path}/load`, span), ofService, ...lists]);
+    return { loads: withDoorLoads(loads, visitsByClock), doors, incidents, visits };
   };
   const [now, past] = [usePoll(() => get(path), path), usePoll(loadDay, scope, { everyMs: DAY_REFRESH_MS })];
   const { seats, places } = currentLoad(now.data ?? {});
@@ -28,13 +29,13 @@ export function Vehicle({ parameters: { fleet, vehicle, day: chosenDay, search =
     <a class="button push" href="#">All vehicles</a>`;
   const dayControls = html`
     <${DayInput} class="push" aria-label="Day" required day=${day} choose=${(day) => setParameters({ day })} />
-    <a id="day-csv" class="button" href=${address("/api/doors.csv", scope)} download="">Door counts (CSV)</a>`;
+    <a id="day-csv" class="button" href=${address("/api/doors.csv", scope)} download="">This day's door counts (CSV)</a>`;
   return html`
     <${Card} id="vehicle-now" title=${nameLink(scope)} controls=${nowControls}>${loaded(now, present)}<//>
     <${Card} id="chart" title="Load through the day" controls=${dayControls}>
       ${loaded(past, (found) => html`<${DayChart} ...${{ ...found, ...span, seats, places }} />`)}
     <//>
-    <${Card} id="day-stops" title="Stops that day">
+    <${Card} id="day-stops" title="Stops on that service day">
       ${loaded(past, ({ visits }) => (visits.length ? stopsTable(visits, { byTrip: true }) : empty("None.")))}
     <//>
     <div class="halves">
@@ -53,7 +54,7 @@ function Captions({ fleet, vehicle, search }) {
       <div class="row small">
         ${item.incident_id ? html`<a href="/incidents/${item.incident_id}">${words(item.trigger)}</a>` : words(item.trigger)}${when(item)}
       </div>
-      ${caption(item)}
+      ${caption({ ...item, time: null })}
     </li>`;
   return html`
     <${Card} id="captions" title="Captions, from all days" controls=${field}>

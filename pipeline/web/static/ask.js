@@ -3,7 +3,7 @@
 import { clock, words } from "/look/format.js";
 import { noConnection, request } from "/look/http.js";
 import { Card, banner, empty, html, useState } from "/look/ui.js";
-import { CameraSelect, quote } from "./parts.js";
+import { CameraSelect, detail, quote } from "./parts.js";
 
 export function Ask({ cameras, overview: { can_ask: isOn, captions } }) {
   const [answer, setAnswer] = useState(null);
@@ -12,7 +12,7 @@ export function Ask({ cameras, overview: { can_ask: isOn, captions } }) {
     event.submitter.disabled = true;
     setAnswer(html`<p class="quote muted">Looking…</p>`);
     const question = Object.fromEntries(new FormData(event.target));
-    await stream(question, (text) => setAnswer(quote({ text }))).catch(({ message }) => setAnswer(banner(`No answer: ${message}`)));
+    await stream(question, (written) => setAnswer(quote(written))).catch(({ message }) => setAnswer(banner(`No answer: ${message}`)));
     event.submitter.disabled = false;
   };
   const choice = html`
@@ -21,10 +21,12 @@ export function Ask({ cameras, overview: { can_ask: isOn, captions } }) {
   return html`
     <${Card} title="Ask" controls=${choice}>
       <form id="ask" class="row" hidden=${!isOn} onSubmit=${ask}>
-        <input name="text" class="grows" aria-label="Question" placeholder="Is the aisle clear?" autocomplete="off" required />
+        <input name="text" class="grows" aria-label="Question" placeholder="Is there a wheelchair?" autocomplete="off" required />
         <button class="primary">Ask</button>
       </form>
-      ${!isOn && empty(html`Questions are off. <code>captioner.ask: true</code> turns them on.`)}
+      ${isOn
+        ? detail("Only the answer to a yes-or-no question is checked.")
+        : empty(html`Questions are off. <code>captioner.ask: true</code> turns them on.`)}
       <div id="answer" aria-live="polite">${answer}</div>
       ${captions.map((caption) => quote(caption, `${words(caption.trigger)}, ${clock(caption.time)}`))}
     <//>`;
@@ -38,10 +40,10 @@ async function stream(question, show) {
   for (let chunk; !(chunk = await reader.read().catch(noConnection)).done; ) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
-    for (const { error, text, piece } of lines.map((line) => JSON.parse(line))) {
+    for (const { error, text, piece, checked } of lines.map((line) => JSON.parse(line))) {
       if (error) throw new Error(error);
       written = text ?? written + piece;
-      show(written);
+      show({ text: written, checked });
     }
   }
 }

@@ -1,10 +1,10 @@
 // Whether the vehicle may move off, and why not.
 
 import { html, useLayoutEffect, useState } from "/look/ui.js";
-import { explain } from "./parts.js";
+import { explain } from "./reasons.js";
 
 const STATES = { ready: ["Ready to move off", "good"], wait: ["Wait", "critical"], unknown: ["Unknown", "warning"] };
-const EXPIRED = { state: "unknown", reasons: ["no_fresh_report"] };
+const EXPIRED = { state: "unknown", reasons: ["expired"] };
 
 /** It expires by its own timer, counted from when it was asked for, so that no slow or lost answer leaves `ready` standing. */
 export function Departure({ overview: { departure, departure_left_s: leftS, askedMs } }) {

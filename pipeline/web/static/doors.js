@@ -2,7 +2,8 @@
 
 import { count } from "/look/format.js";
 import { html, table } from "/look/ui.js";
-import { detail, explain } from "./parts.js";
+import { detail } from "./parts.js";
+import { explain } from "./reasons.js";
 
 export const doorNames = (cameras) => cameras.flatMap(({ zones }) => zones.doors.map(({ name }) => name));
 

@@ -49,5 +49,5 @@ function stateOf({ severity, ended, end_reason: endReason }) {
 const entry = (incident) => html`
   <li>
     <div class="row"><h3>${headline(incident)}</h3><span class="push">${stateOf(incident)}</span></div>
-    ${facts(incident)}${incident.caption && quote(incident.caption)}
+    ${facts(incident)}${incident.caption && quote(incident.caption, incident.caption.time && clock(incident.caption.time))}
   </li>`;

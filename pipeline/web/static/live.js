@@ -8,9 +8,10 @@ import { Departure } from "./departure.js";
 import { doorsCard } from "./doors.js";
 import { healthCard } from "./health.js";
 import { incidentsCard } from "./incidents.js";
-import { TONES, countStat, detail, explain, stateBadge } from "./parts.js";
+import { TONES, countStat, detail, stateBadge } from "./parts.js";
 import { Picture } from "./picture.js";
 import { planCard } from "./plan.js";
+import { explain } from "./reasons.js";
 import { drawShape, toShapes } from "./shapes.js";
 
 const QUALITIES = { good: "Counts good", degraded: "Counts degraded", none: "Can't see" };

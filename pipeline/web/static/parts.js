@@ -21,16 +21,13 @@ export const stateBadge = (state) => badge(words(state), TONES[state]);
 
 export const detail = (...parts) => html`<p class="detail">${joined(...parts)}</p>`;
 
-/** A reason is a word, and then the camera that it is about, if any: "dark:cabin". */
-export function explain(reason) {
-  const [what, camera] = reason.split(/:(.*)/);
-  return camera ? `${words(what)}: ${camera}` : words(what);
-}
-
-const UNCHECKED = "A model's words, which may be wrong";
-
-export const quote = ({ text, error }, occasion) =>
-  html`<p class="quote"><small>${joined(occasion, error ? "No caption" : UNCHECKED)}</small>${error ?? text}</p>`;
+export const quote = ({ text, error, checked }, occasion) => html`
+  <p class="quote">
+    <small>
+      ${joined(occasion, error ? "No caption" : "A model's words, which may be wrong")} ${!error && !checked && badge("Unchecked")}
+    </small>
+    ${error ?? text}
+  </p>`;
 
 /** The daemon's sentences put configuration keys in backticks. */
 export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));

@@ -78,7 +78,7 @@ def test_an_answer_streams_in_and_a_refusal_is_shown(browser, tmp_path):
         expect(page.locator("#answer")).to_contain_text("The road")
         request_id, camera, text, on_token = asked[0]
         on_token(MARKUP)
-        expect(page.locator("#answer")).to_contain_text(f"The road {MARKUP}")
+        expect(page.locator("#answer")).to_contain_text(f"UncheckedThe road {MARKUP}")
         server.publish(events.caption("It is clear.").model_copy(update={"request_id": request_id}))
         expect(page.locator("#answer")).to_contain_text("It is clear.")
         press(page, "Ask")
@@ -118,7 +118,7 @@ def test_a_phones_first_screen_has_what_is_urgent_and_nothing_sticks_out(browser
         expect(page.locator("#incidents h3")).to_have_text([summary, summary, summary, "Fall"])
         expect(page.locator("#incidents li").last).to_contain_text("Mar 2024")
         expect(page.locator("#doors td")).to_have_text(
-            ["rear", "7", "5", f"{long}Last stop in doubt · Offline: side", DASH, DASH]
+            ["rear", "7", "5", f"{long}Last stop in doubt · No picture (side)", DASH, DASH]
         )
         expect(page.locator("#cameras")).to_contain_text(f"Nearby: 1 person · {DASH} cyclists · 3 vehicles")
         for section in ("Live", "Zones"):
@@ -165,9 +165,9 @@ def test_departure_says_why_and_ready_expires_while_no_answer_comes(browser, tmp
     with serving(tmp_path) as (server, _), tab(browser, server.url) as page:
         state, why = page.locator("#departure strong"), page.locator("#departure p")
         expect(state).to_have_text("Unknown")
-        server.publish(departure("wait", "a_new_reason:cabin"))
+        server.publish(departure("wait", "rising:cabin", "a_new_reason"))
         expect(state).to_have_text("Wait")
-        expect(why).to_have_text("A new reason: cabin")
+        expect(why).to_have_text("Someone is getting up (cabin) · A new reason")
 
         page.clock.install()
         server.publish(departure("ready"))

@@ -1,0 +1,42 @@
+// The `reasons` of counts, doors and departure, in words.
+
+import { words } from "/look/format.js";
+
+const SENTENCES = {
+  standing: "Someone is standing",
+  may_be_standing: "Someone may be standing",
+  rising: "Someone is getting up",
+  walking: "Someone is walking",
+  doorway: "Someone is in a doorway",
+  on_floor: "Someone is on the floor",
+  incident_open: "An incident is open",
+  checking_fall: "A possible fall is being checked",
+  aisle_movement: "Something moves in the aisle",
+  aisle_changed: "Something is in the aisle",
+  no_seat_map: "No seats are drawn",
+  no_cabin_camera: "No cabin camera is configured",
+  old_frame: "The picture is late",
+  starting: "The daemon is starting",
+  expired: "There is no fresh report",
+  offline: "No picture",
+  frozen: "The picture is frozen",
+  blocked: "The lens is covered",
+  blank: "The picture is blank",
+  dark: "It is too dark",
+  glare: "There is glare",
+  changing: "The light is changing",
+  still: "The picture may be frozen",
+  obstructed: "The view is obstructed",
+  crowded: "It is crowded",
+  hidden: "Someone fills the view",
+  moved: "The camera has moved",
+  not_analysed: "The detector does not answer",
+  overloaded: "The detector is late",
+  doors_disagree: "The door counts disagree",
+};
+
+/** A reason is a word, and then the camera that it is about, if any: "dark:cabin". An unknown word is shown as it is. */
+export function explain(reason) {
+  const [word, camera] = reason.split(/:(.*)/);
+  return `${SENTENCES[word] ?? words(word)}${camera ? ` (${camera})` : ""}`;
+}
