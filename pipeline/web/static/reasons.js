@@ -32,6 +32,10 @@ const SENTENCES = {
   moved: "The camera has moved",
   not_analysed: "The detector does not answer",
   overloaded: "The detector is late",
+  lost_on_sill: "Someone vanished at the threshold",
+  dense_flow: "People could not be told apart",
+  uncalibrated: "Too few have crossed alone yet",
+  unexplained_movement: "Something crossed that may not be a person",
   doors_disagree: "The door counts disagree",
 };
 
