@@ -22,7 +22,7 @@ from pipeline.config.cameras import Seat
 from pipeline.config.root import Config
 from pipeline.config.saved_zones import SavedZones, Zones, as_yaml
 from pipeline.config.web import TOKEN_SETTING, WebSettings
-from pipeline.events import CaptionEvent, Event, HealthEvent, IncidentEvent, OccupancyEvent
+from pipeline.events import CaptionEvent, DepartureEvent, Event, HealthEvent, IncidentEvent, OccupancyEvent
 from pipeline.events.cabin import Incident
 from pipeline.http.site import Site
 from pipeline.privacy.heads import HeadTracker
@@ -84,6 +84,8 @@ class Page:
         self._state = State(door_totals=counted, incidents=restored)
         self._state_lock = threading.Lock()
         self._health_at_s = time.monotonic()
+        self._departure: tuple[DepartureEvent | None, float] = None, 0
+        """The latest, and when it expires by the monotonic clock."""
         self._add_routes()
 
     @property
@@ -114,6 +116,8 @@ class Page:
                 self._history.keep(self._state.incidents.values())
         if isinstance(event, HealthEvent):
             self._health_at_s = time.monotonic()
+        if isinstance(event, DepartureEvent):
+            self._departure = event, time.monotonic() + event.valid_for_s
         if isinstance(event, CaptionEvent):
             self._questions.hear(event)
 
@@ -167,7 +171,10 @@ class Page:
                 "captions": list(reversed(self._state.captions)),
             }
         stalled = self._silence_s > STALLED_S
+        departure, expires_s = self._departure
         extras = {
+            "departure": departure,
+            "departure_left_s": expires_s - time.monotonic(),
             "revisions": [(one.name, one.role, Zones.of(one).revision) for one in self._editor.cameras],
             "stalled": stalled,
             # Not under the state's lock, which the logic takes while it holds its own.

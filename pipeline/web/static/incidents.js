@@ -48,6 +48,6 @@ function stateOf({ severity, ended, end_reason: endReason }) {
 
 const entry = (incident) => html`
   <li>
-    <div class="row"><h3>${headline(incident)}</h3><span class="push">${stateOf(incident)}</span></div>
+    <div class="row"><h3 class="grows">${headline(incident)}</h3>${stateOf(incident)}</div>
     ${facts(incident)}${incident.caption && quote(incident.caption, incident.caption.time && clock(incident.caption.time))}
   </li>`;

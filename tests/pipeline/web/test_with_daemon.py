@@ -34,6 +34,7 @@ def test_an_installers_visit_after_a_power_cut(browser, broker, subscriber, weig
         with tab(browser, f"{url}#zones") as page:
             expect(page.locator("#incidents")).to_contain_text("Someone is down")
             expect(page.locator("#alerts")).to_contain_text("zones.json are damaged")
+            press(page, "Confirm masks")
             sitting = page.locator("#camera-counts .sitting strong")
             expect(page.locator("#canvas .person.standing").nth(2)).to_be_visible()
             expect(page.locator("#zones .plan .place").nth(2)).to_be_visible()
