@@ -6,9 +6,10 @@ from typing import Any
 from uuid import UUID
 
 from fleet import messages, problems
+from fleet.clock import moment
 from fleet.dating import STALE_AFTER_S
 from fleet.vehicles import Vehicle
-from pipeline.events.base import Location, Model
+from pipeline.events.base import Location, Model, Timestamp
 
 SILENT, BLIND = RAISED_BY_DEPOT = ("silent", "blind")
 LATE_AFTER_S = STALE_AFTER_S  # Whoever reads an older alert must know that things have moved on.
@@ -21,6 +22,9 @@ class Caption(Model):
     error: str | None
     model: str | None
     camera: str | None = None
+    time: Timestamp | None = None
+    checked: bool | None = None
+    """True if it comes from closed questions that the model was sure of. Otherwise it is free text."""
 
 
 class Scene(Model):
@@ -74,14 +78,20 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
         if piece.fields["type"] == "incident":
             phases.append((messages.Incident.model_validate(piece.fields), piece))
         elif piece.fields["type"] == "caption":
-            captions.append(messages.Caption.model_validate(piece.fields))
+            captions.append(dated_caption(piece.fields, piece.at_s))
     if not phases:
         return None
     # The end stands in for a start that is still on its way, or lost.
     first, opening = min(phases, key=lambda pair: (pair[0].phase != "start", pair[0].seq, pair[0].id))
     caption = max(
         captions,
-        key=lambda event: (event.text is not None, event.camera == first.camera, event.seq, event.id),
+        key=lambda event: (
+            event.text is not None,
+            event.camera == first.camera,
+            event.time,
+            event.seq,
+            event.id,
+        ),
         default=None,
     )
     ends = [pair for pair in phases if pair[0].phase == "end"]
@@ -109,6 +119,11 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
         stream_id=first.stream_id,
         interrupted_s=closing.received_s if last and closing and last.end_reason == "interrupted" else None,
     )
+
+
+def dated_caption(fields: dict[str, Any], at_s: float) -> messages.Caption:
+    """With the depot's time in place of the vehicle's."""
+    return messages.Caption.model_validate(fields | {"time": moment(at_s)})
 
 
 def silence(vehicle: Vehicle, now_s: float) -> Incident:

@@ -145,6 +145,7 @@ class Caption(Numbered):
     incident_id: UUID | None = None
     camera: str | None = None
     trigger: Annotated[str | None, OR_NONE] = None
+    checked: Annotated[bool | None, OR_NONE] = None
     text: str | None = None
     error: str | None = None
     model: str | None = None

@@ -243,6 +243,8 @@ class VehicleCaption(Named):
     trigger: str | None
     model: str | None
     text: str
+    checked: bool | None
+    """True if it comes from closed questions that the model was sure of. Otherwise it is free text."""
     incident_id: UUID | None
 
 

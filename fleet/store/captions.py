@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import Connection, select
 
-from fleet import messages, views
-from fleet.clock import moment
+from fleet import views
+from fleet.incidents import dated_caption
 from fleet.store.history import Scope, has_words, name_of
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import events, vehicles
@@ -23,6 +24,7 @@ def list_captions(
 
 
 def _caption(row: Any) -> views.VehicleCaption:
-    dated = {"time": moment(row.at_s), "time_uncertain": row.time_uncertain}
-    event = messages.Caption.model_validate_json(row.fields)
-    return views.VehicleCaption.model_validate(dict(event) | name_of(row) | dated)
+    event = dated_caption(from_json(row.fields), row.at_s)
+    return views.VehicleCaption.model_validate(
+        dict(event) | name_of(row) | {"time_uncertain": row.time_uncertain}
+    )

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, case, exists, select
 from fleet import clock, views
 from fleet.clock import moment
 from fleet.dating import STALE_AFTER_S, Basis
-from fleet.incidents import BLIND, SILENT, Caption, is_late
+from fleet.incidents import BLIND, SILENT, Caption, dated_caption, is_late
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import cases, events, incidents, loads, runs, set_aside, vehicles
 
@@ -115,13 +115,15 @@ def find_incident(
 
 def describe(connection: Connection, rows: Sequence[Any]) -> list[views.Incident]:
     """Takes rows of `INCIDENTS`."""
-    query = select(*events.c["vehicle_id", "incident_id", "fields"]).order_by(events.c.at_s, events.c.id)
+    query = select(*events.c["vehicle_id", "incident_id", "at_s", "fields"]).order_by(
+        events.c.at_s, events.c.id
+    )
     query = query.where(
         events.c.incident_id.in_({row.incident_id for row in rows}), events.c.type != "incident"
     )
     remarks: defaultdict[tuple[int, UUID], list[dict[str, Any]]] = defaultdict(list)
-    for vehicle_id, incident_id, fields in connection.execute(query):
-        remarks[vehicle_id, incident_id].append(from_json(fields))
+    for vehicle_id, incident_id, at_s, fields in connection.execute(query):
+        remarks[vehicle_id, incident_id].append(from_json(fields) | {"at_s": at_s})
     return [_incident(row, remarks[row.vehicle_id, row.incident_id]) for row in rows]
 
 
@@ -179,7 +181,7 @@ def _incident(row: Any, remarks: Sequence[dict[str, Any]]) -> views.Incident:
         ]
 
     scene = from_json(row.scene)
-    absent = dict.fromkeys(Caption.model_fields)
+    captions = (dated_caption(fields, fields["at_s"]) for fields in of_each_camera("caption"))
     return views.Incident(
         **name_of(row),
         **scene,
@@ -196,6 +198,6 @@ def _incident(row: Any, remarks: Sequence[dict[str, Any]]) -> views.Incident:
         state=_state(row),
         alert=row.alert,
         acknowledged_by=row.acknowledged_by,
-        captions=[Caption.model_validate(absent | fields) for fields in of_each_camera("caption")],
+        captions=[Caption.model_validate(caption, from_attributes=True) for caption in captions],
         surroundings=[views.Surroundings.model_validate(fields) for fields in of_each_camera("surroundings")],
     )

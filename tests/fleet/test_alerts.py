@@ -32,6 +32,14 @@ def test_start_caption_and_end_make_one_incident_in_any_order(depot):
         assert (incident["caption"]["text"], incident["location"]) == ("Someone is on the floor.", place)
 
 
+def test_the_latest_follow_up_caption_is_shown_with_its_time(depot, bus):
+    first, latest = bus.caption(ago_s=15, checked=False), bus.caption(text="They are moving.", checked=True)
+    depot.receive(bus.incident(ago_s=20), latest, first)
+    [incident] = depot.get("/api/incidents")
+    for shown in (incident["caption"], *incident["captions"], depot.get("/api/captions")[0]):
+        assert [shown[key] for key in ("text", "time", "checked")] == [latest["text"], latest["time"], True]
+
+
 def test_a_caption_alone_raises_nothing(depot, bus):
     depot.receive(bus.caption())
     assert depot.get("/api/incidents") == []

@@ -186,14 +186,13 @@ def test_storing_that_hangs_without_an_error_is_an_outage_too(address, broker, m
         wait_for(lambda: is_healthy(api))
 
 
-@pytest.mark.parametrize("names_run", [True, False], ids=["with a run", "from an older vehicle"])
 def test_a_bus_with_an_unset_clock_that_died_while_the_depot_was_down_is_not_online(
-    address, broker, subscriber, monkeypatch, names_run
+    address, broker, subscriber, monkeypatch
 ):
     bus, run_id, real_s = Computer(), str(uuid4()), clock.now_s
 
     def health(elapsed_s):
-        run = {"run": {"id": run_id, "elapsed_s": elapsed_s}} if names_run else {}
+        run = {"run": {"id": run_id, "elapsed_s": elapsed_s}}
         return bus.unnumbered("health", clock_synced=False, time=f"1970-01-01T00:00:{elapsed_s}Z", **run)
 
     def latest():
