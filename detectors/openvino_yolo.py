@@ -3,8 +3,8 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -16,7 +16,7 @@ import yaml
 
 from detectors.sparse_head import SparseHead
 from detectors.stages import Candidates
-from detectors.types import DetectorError, DetectorUnavailableError, Image
+from detectors.types import DetectorError, DetectorUnavailableError, Floats, Image
 from detectors.weights import converted, fingerprint, is_export, models_folder
 from detectors.yolo import EXPORT_AGAIN, Layout
 
@@ -105,20 +105,13 @@ def _read(path: Path) -> tuple[Any, Layout]:
     return model, Layout.of(str(path), metadata, fixed_shape)
 
 
-class OpenVinoYolo:
-    def __init__(self, path: Path, device: str, *, trusted: bool) -> None:
-        """A `trusted` model is known to run on a CPU, where nothing is then compiled until it is needed."""
-        self._core = _core()
-        self.device = choose_device(device, ["CPU"] if device.upper() == "CPU" else self._intel_devices())
-        self.name, self.fingerprint = path.stem, fingerprint(path)
-        self._path = path if is_export(path) else converted(path)
-        self._model, self._layout = _read(self._path)
-        self.class_names, self.has_skeletons = self._layout.class_names, self._layout.has_skeletons
-        self.fixed_size_px = self._layout.fixed_size_px
-        # A GPU has time for the whole head, and handing its features over would cost more.
-        self._head = SparseHead.of(self._model, self._layout) if self.device == "CPU" else None
+class Runner:
+    """A graph that takes RGB from 0 to 1, run on BGR pictures of any size from several threads."""
+
+    def __init__(self, model: Any, device: str, channels: int = 3) -> None:
+        self._model, self._device, self._channels = model, device, channels
         self._settings: dict[str, Any]
-        if self.device == "CPU":
+        if device == "CPU":
             # One thread for each request: splitting a request over two cores costs 1.6 times the CPU time.
             self.parallelism = min(os.cpu_count() or 1, MAX_CPU_REQUESTS)
             self._settings = {
@@ -131,23 +124,57 @@ class OpenVinoYolo:
             self._settings = {"CACHE_DIR": str(models_folder() / "compiled")}
         self._choosing = threading.Lock()
         self._shape = lru_cache(MAX_SHAPES)(lambda *size: _Shape(partial(self._compile, *size)))
+
+    @contextmanager
+    def outputs(self, image: Image) -> Iterator[Sequence[Floats]]:
+        """They are valid only inside the block."""
+        with self._choosing:
+            shape = self._shape(*image.shape[:2])
+        request = shape.take_request()
+        with nullcontext() if _HAS_INFERRED.is_set() else _FIRST_INFERENCE:
+            outputs = request.infer(image[None], share_inputs=True, share_outputs=True).to_tuple()
+            _HAS_INFERRED.set()
+        yield outputs
+        shape.idle.put(request)
+
+    def _compile(self, height: int, width: int) -> Any:
+        """A fixed shape is faster, and the NPU takes no other. The graph converts colour and scale."""
+        model = self._model.clone()  # The clones share their weights.
+        model.reshape([1, self._channels, height, width])
+        steps = ov.preprocess.PrePostProcessor(model)
+        steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+        steps.input().model().set_layout(ov.Layout("NCHW"))
+        steps.input().preprocess().convert_element_type(ov.Type.f32).reverse_channels().scale(255.0)
+        return _core().compile_model(steps.build(), self._device, self._settings)
+
+
+def open_graph(graph: bytes, weights: bytes, device: str) -> Runner:
+    """From the content of an `.xml` and a `.bin` file."""
+    return Runner(_core().read_model(graph, weights), device)
+
+
+class OpenVinoYolo:
+    def __init__(self, path: Path, device: str, *, trusted: bool) -> None:
+        """A `trusted` model is known to run on a CPU, where nothing is then compiled until it is needed."""
+        self.device = choose_device(device, ["CPU"] if device.upper() == "CPU" else _intel_devices())
+        self.name, self.fingerprint = path.stem, fingerprint(path)
+        self._path = path if is_export(path) else converted(path)
+        model, self._layout = _read(self._path)
+        self.class_names, self.has_skeletons = self._layout.class_names, self._layout.has_skeletons
+        self.fixed_size_px = self._layout.fixed_size_px
+        # A GPU has time for the whole head, and handing its features over would cost more.
+        self._head = SparseHead.of(model, self._layout) if self.device == "CPU" else None
+        self._runner = Runner(self._head.trunk if self._head else model, self.device, self._layout.channels)
+        self.parallelism = self._runner.parallelism
         if self.device != "CPU" or not trusted:
             self._probe()
 
     def propose(self, image: Image, classes: Sequence[int], least_score: float) -> Candidates:
         fitted, scale = self._layout.fit(image)
-        with self._choosing:
-            shape = self._shape(*fitted.shape[:2])
-        request = shape.take_request()
-        with nullcontext() if _HAS_INFERRED.is_set() else _FIRST_INFERENCE:
-            outputs = request.infer(fitted[None], share_inputs=True, share_outputs=True).to_tuple()
-            _HAS_INFERRED.set()
-        if self._head:
-            candidates = self._head.decode(outputs, len(fitted) / scale, classes, least_score)
-        else:
-            candidates = self._layout.decode(outputs[0][0], scale, classes, least_score)
-        shape.idle.put(request)
-        return candidates
+        with self._runner.outputs(fitted) as outputs:
+            if self._head:
+                return self._head.decode(outputs, len(fitted) / scale, classes, least_score)
+            return self._layout.decode(outputs[0][0], scale, classes, least_score)
 
     def _probe(self) -> None:
         try:
@@ -159,20 +186,11 @@ class OpenVinoYolo:
             advice = "" if may_pass else f". {EXPORT_AGAIN}"
             raise kind(f"{self._path} does not run on {self.device}: {_last_line(error)}{advice}") from None
 
-    def _intel_devices(self) -> list[str]:
-        """OpenVINO lists any GPU that has OpenCL, but runs only on Intel's."""
-        return [
-            device
-            for device in self._core.available_devices
-            if not device.startswith("GPU") or "Intel" in self._core.get_property(device, "FULL_DEVICE_NAME")
-        ]
 
-    def _compile(self, height: int, width: int) -> Any:
-        """A fixed shape is faster, and the NPU takes no other. The graph converts colour and scale."""
-        model = (self._head.trunk if self._head else self._model).clone()  # The clones share their weights.
-        model.reshape([1, self._layout.channels, height, width])
-        steps = ov.preprocess.PrePostProcessor(model)
-        steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
-        steps.input().model().set_layout(ov.Layout("NCHW"))
-        steps.input().preprocess().convert_element_type(ov.Type.f32).reverse_channels().scale(255.0)
-        return self._core.compile_model(steps.build(), self.device, self._settings)
+def _intel_devices() -> list[str]:
+    """OpenVINO lists any GPU that has OpenCL, but runs only on Intel's."""
+    return [
+        device
+        for device in _core().available_devices
+        if not device.startswith("GPU") or "Intel" in _core().get_property(device, "FULL_DEVICE_NAME")
+    ]

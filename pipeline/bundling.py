@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from detectors.downloads import DownloadError
+from detectors.taught import find_taught
 from detectors.types import DetectorError
 from detectors.weights import (
     converted,
@@ -21,7 +22,7 @@ from detectors.weights import (
 from pipeline.captions.fetch import portable_captioner
 from pipeline.config.detector import DetectorSettings
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
+from pipeline.detection import open_detector, taught_names
 from pipeline.errors import InputError
 from pipeline.rollout import archive
 from pipeline.rollout.programs import run
@@ -42,7 +43,7 @@ def make_bundle(config: Config, output: Path, key: Path, since: Path | None, tor
         with archive.open_bundle(since) as bundle:
             earlier = bundle.manifest
     captioner, needs_torch = portable_captioner(config.captioner)
-    models = {**captioner, **dict(_detector_files(config.detector))}
+    models = {**captioner, **dict(_detector_files(config.detector)), **_taught_files(config)}
     needs_torch |= config.detector.backend != "openvino"
     with tempfile.TemporaryDirectory(prefix=".bundling-", dir=output.parent) as name:
         scratch = Path(name).absolute()
@@ -79,6 +80,15 @@ def _detector_files(settings: DetectorSettings) -> Iterator[tuple[str, Path]]:
                     yield str(path.relative_to(models_folder())), path
     except (DetectorError, DownloadError) as error:
         raise InputError(str(error)) from None
+
+
+def _taught_files(config: Config) -> dict[str, Path]:
+    taught_names(config.cameras, "CPU")  # It explains a bad model.
+    files: dict[str, Path] = {}
+    for path in (find_taught(camera.model) for camera in config.cameras if camera.model):
+        if not files.setdefault(path.name, path).samefile(path):
+            raise InputError(f"{path} and {files[path.name]} need different names to go in one bundle")
+    return files
 
 
 def _wheels(scratch: Path, needs_torch: bool, torch: str | None) -> list[Path]:

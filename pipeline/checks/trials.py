@@ -15,6 +15,7 @@ from pipeline.checks.captioner import check_captioner
 from pipeline.checks.gpu import check_gpu, intel_gpus
 from pipeline.checks.result import Result
 from pipeline.checks.signals import check_signals
+from pipeline.checks.taught import check_taught
 from pipeline.config.root import Config
 from pipeline.config.saved_zones import SavedZones
 from pipeline.config.web import TOKEN_SETTING, WebSettings
@@ -139,3 +140,4 @@ def _detector(config: Config, samples: Mapping[str, Sequence[Frame]]) -> Iterato
     yield from (Result("detector", "warning", warning) for warning in detector.warnings)
     for camera in config.cameras:
         yield from check_orientation(camera, samples[camera.name], detector)
+        yield from check_taught(camera, samples[camera.name], detector.device)

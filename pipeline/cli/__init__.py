@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli import analyze, bundle, caption, check, demo, evaluate, fleet, models, run
+from pipeline.cli import analyze, bundle, caption, check, demo, evaluate, fleet, models, run, teaching
 from pipeline.errors import InputError
 from pipeline.version import software_version
 
@@ -25,6 +25,8 @@ for command in (
     analyze.analyze,
     caption.caption,
     evaluate.evaluate,
+    teaching.pick,
+    teaching.label,
     check.check,
     models.models,
     bundle.bundle,

@@ -129,6 +129,8 @@ class Camera(Section):
     """`normal`, or a `fisheye`, which is analysed in straightened views."""
     rotate: Literal[0, 90, 180, 270] = 0
     """Degrees clockwise that turn the picture upright. Zones are drawn on the upright picture."""
+    model: str | None = None
+    """The file that [`teach`](wrong-count.md#teach) wrote for this view. A cabin camera counts with it."""
     area: Polygon | None = None
     """People elsewhere are not counted. Without it, the whole picture counts."""
     seats: Annotated[tuple[Seat, ...], Field(max_length=MAX_ZONES), AfterValidator(unique_names)] = ()
@@ -139,6 +141,12 @@ class Camera(Section):
     """Four or more marks on the floor. Cameras that have them count each passenger once between them."""
     masks: Annotated[tuple[Polygon, ...], Field(max_length=MAX_ZONES)] = ()
     """Regions blacked out before anything sees the picture."""
+
+    @model_validator(mode="after")
+    def _only_a_cabin_is_taught(self) -> Self:
+        if self.model and self.role != "cabin":
+            raise ValueError(f"`model` is for a cabin camera, and this one has `role: {self.role}`")
+        return self
 
     @property
     def aspect_ratio(self) -> float | None:

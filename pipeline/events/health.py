@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from pipeline.events.base import Model
 from pipeline.events.caption import CaptionerHealth
 from pipeline.events.delivery import BrokerHealth, OutboxHealth
@@ -49,6 +51,8 @@ class PicturesHealth(Model):
 class Versions(Model):
     software: str
     detector: str
+    taught: dict[str, str] = Field(default_factory=dict)
+    """For each camera that has a `model`, its file's name and digest."""
     captioner: str | None
     configuration: str
     """A digest of the settings in force, secrets apart."""
