@@ -273,18 +273,19 @@ def test_an_estimate_has_its_range_and_captions_are_searched(browser, api, subsc
     wait_for(lambda: len(api.get("/api/captions").json()) == 2)
     with tab(browser, str(api.base_url)) as page:
         expect(page.locator("#vehicles tbody tr")).to_contain_text(
-            ["about 0 on board (0 to 3)Bay front: taken (wheelchair)", "Bay front: unknown"]
+            ["about 0 on board (0 to 3)Bay taken", "Bays unknown, unknown"]
         )
         page.get_by_role("link", name="bus-1").click()
         expect(page.locator("#vehicle-now .sitting.stat")).to_contain_text("about 0")
+        expect(page.locator("#vehicle-now")).to_contain_text("Bay front: taken (wheelchair)")
         expect(page.locator("#captions q")).to_have_text([MARKUP, "A dog."])
         page.get_by_label("Search captions").press_sequentially("DOG")
         expect(page.locator("#captions q")).to_have_text(["A dog."])
 
 
 MIDNIGHTS = """async (zone) => {
-    const { display, midnight } = await import("/look/format.js");
-    display.timeZone = zone;
+    const { midnight, setTimeZone } = await import("/look/format.js");
+    setTimeZone(zone);
     return ["2026-03-29", "2026-03-30", "2026-04-05", "2026-10-25"].map((day) => midnight(day).slice(19));
 }"""
 
@@ -294,6 +295,7 @@ def test_a_day_begins_at_midnight_in_the_agencys_zone_when_the_clocks_change(bro
         "Europe/Oslo": ["+01:00", "+02:00", "+02:00", "+02:00"],
         "Australia/Adelaide": ["+10:30"] * 4,
         "America/St_Johns": ["-02:30"] * 4,
+        "Nowhere/Known": ["+09:00"] * 4,
     }
     with tab(browser, f"{api.base_url}/healthz", timezone_id="Asia/Tokyo") as page:
         assert {zone: page.evaluate(MIDNIGHTS, zone) for zone in offsets} == offsets

@@ -1,7 +1,7 @@
 // The frame of the dashboard: the open cases, which are on every page, and the view that the address names.
 
 import { SignOut } from "/look/session.js";
-import { display } from "/look/format.js";
+import { setTimeZone } from "/look/format.js";
 import { banner, html, render, useErrorBoundary, useListener, useState } from "/look/ui.js";
 import { Board, FIRST_SHOWN } from "./board.js";
 import { Case } from "./case.js";
@@ -66,7 +66,7 @@ function Dashboard() {
   const timetable = usePoll(() => get("/api/timetable"), "timetable", { everyMs: TIMETABLE_REFRESH_MS });
   const [summary = {}, cases] = board.data ?? [];
   session.user = summary.user;
-  display.timeZone = timetable.data?.in_force?.zone;
+  setTimeZone(timetable.data?.in_force?.zone);
 
   const [{ path, name, parameters }, trouble] = [route(hash), troubleOf(board, summary)];
   const tabs = session.may("administrator") ? { ...TABS, people: "People" } : TABS;

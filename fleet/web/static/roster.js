@@ -1,7 +1,7 @@
 // The fleet's figures and its vehicles. The depot searches and pages, so any fleet costs the browser the same.
 
 import { count, duration, plural } from "/look/format.js";
-import { bayBadges, estimate, rangeOf } from "/look/occupancy.js";
+import { bayStates, estimate, rangeOf } from "/look/occupancy.js";
 import { Card, Segments, badge, empty, html, stat, table, useState } from "/look/ui.js";
 import { getPage, setParameters, usePoll } from "./depot.js";
 import { SearchInput } from "./forms.js";
@@ -58,7 +58,7 @@ function row(vehicle) {
   return html`
     <tr key=${pathOf(vehicle)}>
       <td>${nameLink(vehicle)}</td>
-      <td>${loadCell(load)}${bayBadges(vehicle.occupancy?.bays, !vehicle.stale)}</td>
+      <td>${loadCell(load)}<p class="muted small">${baysInShort(vehicle)}</p></td>
       ${against("sitting", load.seats)}${against("standing", load.standingPlaces)}
       <td>${health(vehicle)}</td>
       <td class="number small ${vehicle.stale ? "old" : "muted"}">${vehicle.age_s == null ? "–" : duration(vehicle.age_s)}</td>
@@ -71,6 +71,11 @@ function loadCell(load) {
   const inWords = rangeOf(load, "total") && `about ${total} on board (${rangeOf(load, "total")})`;
   if (!places) return inWords || `${total} on board`;
   return html`<div class="load small">${meter(load)}${Math.round((100 * total) / places)}%<span class="muted">${inWords}</span></div>`;
+}
+
+function baysInShort({ occupancy, stale }) {
+  const states = bayStates(occupancy?.bays, !stale).map(({ state }) => state);
+  return states.length > 0 && `${states.length > 1 ? "Bays" : "Bay"} ${states.join(", ")}`;
 }
 
 function health(vehicle) {

@@ -19,7 +19,11 @@ export function Versions() {
 
 function combinations(vehicles) {
   if (!vehicles.length) return empty("No vehicle has reported yet.");
-  const groups = Map.groupBy(vehicles, (vehicle) => JSON.stringify([vehicle.fleet, ...PARTS.map((part) => vehicle[part])]));
+  const groups = new Map();
+  for (const vehicle of vehicles) {
+    const key = JSON.stringify([vehicle.fleet, ...PARTS.map((part) => vehicle[part])]);
+    groups.set(key, [...(groups.get(key) ?? []), vehicle]);
+  }
   const rows = [...groups.values()].sort((one, other) => other.length - one.length).map(row);
   const different = vehicles.filter(({ differs }) => differs.length).length;
   return html`
@@ -29,7 +33,7 @@ function combinations(vehicles) {
 
 function row(group) {
   const [first] = group;
-  const cell = (part) => (first.differs.includes(part) ? badge(first[part] ?? "none", "warning") : (first[part] ?? "none"));
+  const cell = (part) => (first.differs.includes(part) ? badge(first[part] || "none", "warning") : first[part] || "none");
   return html`
     <tr>
       <td class="number">${count(group.length)}</td>

@@ -3,6 +3,16 @@
 /** The time zone of every time on the page. By default it is the browser's. */
 export const display = { timeZone: undefined };
 
+/** A zone that is newer than the browser falls back to the browser's own. */
+export function setTimeZone(timeZone) {
+  display.timeZone = timeZone;
+  try {
+    dayOf(0);
+  } catch {
+    display.timeZone = undefined;
+  }
+}
+
 /** Unknown is a dash, never a zero. */
 export const count = (value) => value?.toLocaleString() ?? "–";
 

@@ -16,8 +16,8 @@ export const estimate = (occupancy, field) =>
 const BAY_TONES = { free: "good", taken: "info" };
 
 /** Unless `isCurrent`, every bay is unknown. */
-export const bayBadges = (bays, isCurrent = true) =>
-  Object.entries(bays ?? {}).map(([name, bay]) => {
-    const { state = "unknown", by } = (isCurrent && bay) || {};
-    return badge(`Bay ${name}: ${state}${by ? ` (${by})` : ""}`, BAY_TONES[state]);
-  });
+export const bayStates = (bays, isCurrent = true) =>
+  Object.entries(bays ?? {}).map(([name, bay]) => ({ state: "unknown", ...(isCurrent && bay), name }));
+
+export const bayBadges = (bays, isCurrent) =>
+  bayStates(bays, isCurrent).map(({ name, state, by }) => badge(`Bay ${name}: ${state}${by ? ` (${by})` : ""}`, BAY_TONES[state]));

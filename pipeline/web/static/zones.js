@@ -94,6 +94,7 @@ function conflict({ base, shapes }, theirs) {
 const labels = (changed) => list.format(changed.map((change) => change.label));
 
 function told(changed) {
-  const parts = [...Map.groupBy(changed, ({ verb }) => verb)].map(([verb, ones]) => `${verb} ${labels(ones)}`);
+  const verbs = [...new Set(changed.map(({ verb }) => verb))];
+  const parts = verbs.map((verb) => `${verb} ${labels(changed.filter((one) => one.verb === verb))}`);
   return `${parts.join("; ") || "changed only the configuration's masks"}.`;
 }

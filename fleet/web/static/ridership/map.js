@@ -21,7 +21,7 @@ export function RouteMap({ timetable, parameters: { route = "" } }) {
   const [frame, drawing] = [useRef(), useRef()];
   useLayoutEffect(() => {
     drawing.current = new Drawing(frame.current);
-    return () => drawing.current.map.remove();
+    return () => drawing.current.map.off("moveend").remove(); // After a resize, that event comes late.
   }, []);
   useLayoutEffect(() => drawing.current.showVehicles(vehicles), [positions.data, positions.error, route]);
   const shown = features.filter(({ properties }) => !route || properties.id === route);
