@@ -9,7 +9,7 @@ class ClipSettings(Section):
     keep: bool = False
     """Save a short video of each incident, heads blurred, in `clips` under `state_dir`."""
     retention_h: PositiveFloat = 72
-    """Hours after which a clip is deleted."""
+    """Hours after which clips, unsent pictures and the page's ended incidents are deleted."""
     max_megabytes: PositiveFloat = 500
     """Megabytes for all clips together. The oldest are deleted first."""
     send: bool = False

@@ -82,7 +82,7 @@ class SavedZones:
         self._notices: list[str] = []
         self._is_passed_over = False
         self.zones: dict[str, Zones] = {}
-        self._read()
+        self._masks: MaskFile = self._read()
         self._follow_renames()
         self._doubts = {
             camera.name: doubt
@@ -137,7 +137,8 @@ class SavedZones:
                 if not self._masks_path.exists() or self._masks_path.read_bytes() != content:
                     write_durably(self._masks_path, content)
 
-    def _read(self) -> None:
+    def _read(self) -> MaskFile:
+        """Sets `zones`, and returns the masks of both files."""
         file, fault = _load(self._path, _File, FORMAT_VERSION)
         copy, copy_fault = _load(self._masks_path, MaskFile, saved_masks.FORMAT_VERSION)
         self.zones = file.cameras if file else {}
@@ -146,9 +147,9 @@ class SavedZones:
         for name, zones in self.zones.items():
             if zones.masks or not copy:
                 known[name] = known.get(name, CameraMasks()).adding(zones.masks)
-        self._masks = masks.model_copy(update={"cameras": known})
         if not file and (fault or any(own.masks for own in known.values())):
             self._pass_over(fault or "are missing")
+        return masks.model_copy(update={"cameras": known})
 
     def _follow_renames(self) -> None:
         old_names = self._masks.old_names(self.from_files.cameras)

@@ -75,13 +75,16 @@ def test_a_camera_that_works_but_would_count_badly_gets_a_warning(video, keys, w
     assert warning in first_warning.found
 
 
-def test_a_camera_on_its_side_and_damaged_zones_are_warned_of(tmp_path, weights, broker):
+def test_a_camera_on_its_side_and_damaged_zones_are_reported(tmp_path, weights, broker):
     sideways = street_video(tmp_path / "sideways.mp4", seconds=1, filters="transpose=clock")
     config = write_config(tmp_path, broker.url, {"cabin": sideways})
     (tmp_path / "state").mkdir()
+    (tmp_path / "state").chmod(0o755)
     (tmp_path / "state/zones.json").touch()
     outcome = CliRunner().invoke(app, ["check", "--config", str(config)], catch_exceptions=False)
-    assert outcome.exit_code == 0
+    assert outcome.exit_code == 1
+    assert re.search(r"failed +saved zones: No picture of camera cabin", outcome.stdout)
+    assert re.search(r"warning +state_dir: other users can open", outcome.stdout)
     assert re.search(r"warning +camera cabin: .*on its side.*`rotate: 270`", outcome.stdout)
     assert re.search(r"warning +saved zones: .*zones.json", outcome.stdout)
 
