@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
@@ -110,7 +111,10 @@ def _lines(reader: Any, headings: list[str], header: list[str | None]) -> Iterat
 
 def _text(cell: str) -> str:
     """People write '007 or ="007" to keep a spreadsheet from dropping the zeros."""
-    cell = cell.strip().lstrip("'").replace("\0", "\ufffd")
+    cell = cell.replace("\0", "").strip().lstrip("'")
+    # A number in the scientific format is written out, unless the format has cut digits off.
+    if (number := _SCIENTIFIC.fullmatch(cell)) and len(number[1] or "") >= int(number[2]):
+        return f"{Decimal(cell.replace(',', '.')).normalize():f}"
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
@@ -178,9 +182,10 @@ class Names(Generic[Item]):
 def loose_name(text: str) -> str:
     """The same for the spellings that people and spreadsheets give one name."""
     plain = unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
-    return re.sub(r"^0+(?=\d)|(?<=\d)[.,]0{1,2}$", "", " ".join(plain.split()))
+    return re.sub(r"^0+(?=\d)|(?<=\d)[.,]0{1,2}$|\.$", "", " ".join(plain.split()))
 
 
+_SCIENTIFIC = re.compile(r"[0-9](?:[.,]([0-9]+))?[Ee]\+([0-9]{2})")
 _TOTAL = re.compile(r"((sub ?|grand )?totals?|sum):?", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("\u2010\u2013\u2014\u2212\u2018\u2019", "----''")
 _DEFAULTS = (dates.parse("2001-01-01"), dates.parse("2002-03-02"))

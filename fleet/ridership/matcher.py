@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from functools import cache
+from threading import Event
 from uuid import uuid4
 
 from sqlalchemy import URL, Engine, exists, select
@@ -31,10 +32,10 @@ Lot = tuple[list[Changes], list[str]]
 
 
 class Matcher:
-    def __init__(self, database: Database, call: Callable[..., Lot | str]) -> None:
+    def __init__(self, database: Database, call: Callable[..., Lot | str], stop: Event | None = None) -> None:
         """`call` runs a function with its arguments, in another process."""
         self.problem: str | None = None
-        self._database, self._call = database, call
+        self._database, self._call, self._stop = database, call, stop or Event()
 
     def step(self) -> bool:
         """Return whether there may be more to do."""
@@ -60,7 +61,7 @@ class Matcher:
         return bool(jobs)
 
     def _complain(self, problem: str) -> None:
-        if problem != self.problem:
+        if problem != self.problem and not self._stop.is_set():
             log.warning("%s", problem)
         self.problem = problem
 

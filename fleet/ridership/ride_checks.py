@@ -126,7 +126,7 @@ def _row(line: Line, order: DateOrder | None) -> CheckedRow:
     days = possible_days(text)
     if not (day := days.get(order) if order else next(iter(days.values()), None)):
         raise ValueError(f"{text!r} is not a date like the others. Write it as 2026-03-01.")
-    noted = cells["time"] or cells["arrival"] or cells["departure"]
+    noted = _noted_time(line)
     if (time_s := seconds_of_day(noted or time_in_date)) is None and noted:
         raise ValueError(f"{noted[:40]!r} is not a time such as 08:15.")
     return CheckedRow(
@@ -145,12 +145,21 @@ def _row(line: Line, order: DateOrder | None) -> CheckedRow:
 
 
 def _names_a_stop(line: Line) -> bool:
-    return any(map(line.cells.get, LAYOUT.needed[2])) and not is_total(line)
+    return any(map(line.cells.get, LAYOUT.needed[2]))
+
+
+def _noted_time(line: Line) -> str:
+    return line.cells.get("time") or line.cells.get("arrival") or line.cells.get("departure", "")
 
 
 def _filled_down(lines: Sequence[Line]) -> Iterator[Line]:
+    """Totals, and notes or units without a digit, are no counts and are left out."""
     above: dict[str, str] = {}
     for line in lines:
+        is_note = not re.search(r"\d", "".join(line.cells.values())) and not (above and _names_a_stop(line))
+        # A stop may be named "Total", but a total has no time.
+        if is_note or (is_total(line) and seconds_of_day(_noted_time(line)) is None):
+            continue
         if _names_a_stop(line):
             cells = {"date": line.cells.get("day", "")} | line.cells
             written = {column: cells[column] for column in REPEATED if cells.get(column)}

@@ -41,7 +41,7 @@ class RidershipSettings:
 class Ridership:
     def __init__(self, settings: RidershipSettings, database: Database, stop: threading.Event) -> None:
         self._settings, self._database, self._child = settings, database, Child(stop)
-        self._matcher = Matcher(database, self._child.call)
+        self._matcher = Matcher(database, self._child.call, stop)
         self._watcher = settings.gtfs and FeedWatcher(settings.gtfs, database, stop)
         self._agency = settings.agency_feed and AgencyFeed(
             settings.agency_feed, settings.agency_headers, settings.agency_ids, database

@@ -69,11 +69,13 @@ class AgencyIds:
                 vehicle, agency_id = (
                     line.cells.get(column, line.cells.get("id", "")) for column in ("vehicle", "agency_id")
                 )
-                cells = line.cells.get("fleet", ""), vehicle, re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", agency_id)
+                cells = line.cells.get("fleet", ""), vehicle, re.sub(r"^(\d+)[.,]0{0,2}$", r"\1", agency_id)
                 if agency_id and not is_total(line):
                     rows.setdefault(cells, IdRow(line.number, *cells))
         except (OSError, SheetError) as error:
             raise SetupError(f"--vehicle-ids {path}: {getattr(error, 'strerror', error)}") from None
+        if not rows:
+            log.warning("--vehicle-ids %s has no row with an agency_id", path)
         return cls(list(rows.values()))
 
     def now(self, connection: Connection) -> Matched:
@@ -122,7 +124,7 @@ def _match(rows: Sequence[IdRow], known: Collection[Name]) -> Matched:
         found = [
             name for name in names.find(row.vehicle) if not row.fleet or name[0] in fleets.find(row.fleet)
         ]
-        if re.fullmatch(r"\d([.,]\d+)?E\+\d+", row.agency_id):
+        if re.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+", row.agency_id):
             faults[row] = (
                 f"has the id {row.agency_id}, which a spreadsheet has rounded: format the column as text"
             )

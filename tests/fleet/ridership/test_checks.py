@@ -91,6 +91,8 @@ def check(town):
         "46402,7:00 AM,BUS-1,stop a,6.0,,x\n"
         ",0.294444,,Stop C,3,2\n,7.10,,Stop F,-,5\n,0719,,Stop D,1,3\n",
         SHEET.replace("boardings,alightings", "Boards,Alights"),
+        SHEET.replace("alightings\n", "alightings\n,,,name,people,people\n") + "Total,,,,10,10\nWet day\n",
+        SHEET.replace("A,6,0", "A\0,6.00E+00,0.00E+00"),
         SHEET.replace("boardings,alightings", "Passengers On,No. of passengers (off),Total on"),
         SHEET.replace("date,time,vehicle", "DateTime,Fleet No.").replace("15,07", "15T07"),
         SHEET.replace("date,time", "Day,Date,Departure").replace("2027", "Fri,2027"),
@@ -115,8 +117,7 @@ def test_a_terminus_may_be_noted_in_one_row_or_two(check, rows):
 def test_rows_that_fit_no_single_visit_are_named_and_not_guessed(check):
     rows = ["2027-01-15,,bus-1,C,1,1", "2027-01-15,08:30,bus-1,B,1,1", "2027-01-16,07:00,bus-1,A,1,1"]
     result = check(
-        SHEET
-        + "\n".join([*rows, "2027-01-15,07:01,bus-1,A,6,0", "2027-01-15,07:02,bus-1,B,,", "Total,,,,9,9"])
+        SHEET + "\n".join([*rows, "2027-01-15,07:01,bus-1,A,6,0", "2027-01-15,07:02,bus-1,B,,", ",,,,9,9"])
     )
     assert [(row["line"], row["reason"].split()[1]) for row in result["unused"]] == [
         (6, "fits"), (7, "stop"), (8, "matched"), (9, "is"), (10, "counts"), (11, "names")

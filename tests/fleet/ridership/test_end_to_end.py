@@ -66,7 +66,7 @@ def test_a_planner_goes_from_the_route_to_a_trip_and_to_the_vehicles_day(browser
     with tab(browser, f"{trial.base_url}/#ridership", **phone) as page:
         point_at(page.locator("#ridership-view"), 7.5 / 24)
         expect(page.locator("#ridership-view output")).to_contain_text("07:00: 16 boardings on 2 trips")
-        expect(page.locator("#route-days tfoot td")).to_have_text(["All routes", *[""] * 6, "16", "16"])
+        expect(page.locator("#route-days tfoot td")).to_have_text(["All routes", "16", "16"])
         page.get_by_label("Route", exact=True).select_option("r1")
         page.get_by_label("Balanced counts").check()
         expect(page.locator("#files")).to_contain_text(f"route 1 on service day {DAY}, with balanced counts")

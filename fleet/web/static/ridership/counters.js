@@ -33,7 +33,8 @@ export function Counters({ parameters }) {
   return html`
     <${Card} title="Counters, the worst first" controls=${periodField}>${loaded(counters, ranking)}<//>
     <${Card} title="All ride checks" controls=${marginField}>
-      ${loaded(checks, (all) => [all.stops > 0 && verdicts(all), list(all.checks, sheet, "None has been added.")])}
+      ${loaded(checks, (all) => html`
+        <div class="stack">${all.stops > 0 && verdicts(all)}${list(all.checks, sheet, "None has been added.")}</div>`)}
     <//>
     <${Card} title="Add a ride check" hidden=${!session.may("dispatcher")}>
       <p class="muted spaced">A CSV of counts made by hand, with the columns date, time, vehicle, stop, boardings and alightings.</p>

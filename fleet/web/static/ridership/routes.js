@@ -22,13 +22,12 @@ const FILES = [
 async function loadDay(day, route) {
   const date = day ?? (await get("/api/trips", { limit: 1 }))[0]?.service_date ?? dayOf(Date.now());
   const selection = { service_date: date, route_id: route };
-  const days = Array.from({ length: DAYS_SHOWN }, (_, place) => addDays(date, place + 1 - DAYS_SHOWN));
   const [totals, hours, trips] = await Promise.all([
-    get("/api/route-days", { first_day: days[0], last_day: date }),
+    get("/api/route-days", { first_day: addDays(date, 1 - DAYS_SHOWN), last_day: date }),
     get("/api/route-hours", selection),
     getSome("/api/trips", selection, MOST_TRIPS),
   ]);
-  return { selection, days, totals, hours, trips };
+  return { selection, totals, hours, trips };
 }
 
 export function Ridership({ timetable, parameters }) {
@@ -77,9 +76,10 @@ function byHour({ hours }) {
     ${scrollingTable(["Hour", "Direction", "#Trips", "#Boardings", "#Per whole trip", "#Mean peak load", "#Highest"], hours.map(line))}`;
 }
 
-function byDay({ selection: { route_id: route }, days, totals }) {
+function byDay({ selection: { route_id: route }, totals }) {
   const shown = totals.filter((total) => !route || total.route_id === route);
   if (!shown.length) return empty(`No trip has been matched in these ${DAYS_SHOWN} days.`);
+  const days = [...new Set(shown.map((total) => total.service_date))].reverse();
   const cell = (rows, href) => {
     const sum = (field) => rows.reduce((total, row) => total + row[field], 0);
     if (!rows.length) return html`<td />`;
@@ -96,7 +96,9 @@ function byDay({ selection: { route_id: route }, days, totals }) {
   const [all, ...routes] = routeLabels(shown.map((total) => [total.route_id, total.route]));
   const headings = ["", ...days.map((day) => `#${WEEKDAY.format(new Date(day))}`), "#Total"];
   return html`
-    <p class="muted small">By service day. A + marks a total in which some stops were not counted, and a dash one in which none was.</p>
+    <p class="muted small">
+      The ${DAYS_SHOWN} service days up to the chosen one. A + marks a total with uncounted stops, and a dash one with no count.
+    </p>
     ${scrollingTable(headings, routes.map(line), !route && line(all))}`;
 }
 
@@ -125,13 +127,13 @@ const download = (path, selection) => html`
   </li>`;
 
 const files = (selection, routeName) => html`
-  <p>
-    They hold <b>${routeName ? `route ${routeName}` : "all routes"}</b> on service day <b>${selection.service_date}</b>, with${" "}
+  <p class="spaced">
+    They hold <b>${routeName ? `route ${routeName}` : "all routes"}</b> on service day <b class="unbroken">${selection.service_date}</b>, with${" "}
     <b>${selection.balanced ? "balanced counts" : "raw counts"}</b>.
   </p>
-  ${list(FILES, (path) => download(path, selection))}
   <label class="row">
     <input type="checkbox" checked=${selection.balanced} onChange=${({ target }) => setParameters({ balanced: target.checked })} />
-    Balanced counts, for the trips that have them
+    Balanced counts
   </label>
-  <p class="muted small">${BALANCED}</p>`;
+  <p class="muted small spaced">${BALANCED} A trip with an uncounted stop keeps its raw counts.</p>
+  ${list(FILES, (path) => download(path, selection))}`;
