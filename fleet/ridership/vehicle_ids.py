@@ -97,7 +97,8 @@ class UnusedIds:
 
     def check(self) -> None:
         with self._database.reading() as connection:
-            unused = self._ids.now(connection).unused
+            known = real_vehicles(connection)
+        unused = self._ids.among(known).unused if known else []  # A new depot has not heard from any yet.
         listed = [f"line {row.line} ({row.vehicle[:40]}) {reason}" for row, reason in unused[:LISTED_ROWS]]
         listed += [f"and {len(unused) - LISTED_ROWS:,} more"] * (len(unused) > LISTED_ROWS)
         problem = f"These rows of --vehicle-ids are not used: {'; '.join(listed)}." if unused else None

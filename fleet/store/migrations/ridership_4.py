@@ -1,12 +1,13 @@
 """Ridership's part of format 4: ranges, lists of ride checks and imports, and two corrections to trips."""
 
 import json
+from typing import Any
 from uuid import UUID, uuid4
 
 from alembic import op
 from sqlalchemy import Column, Double, ForeignKey, Integer, MetaData, Table, Text, Uuid, text
 
-NEW_COLUMNS = {
+NEW_COLUMNS: dict[str, dict[str, Any]] = {
     "stop_visits": {"cabin_least": Integer, "cabin_most": Integer},
     "matching": {"review_s": Double},
     "timetables": {"set_aside": Text},

@@ -1,7 +1,9 @@
 """GTFS-Realtime, TIDES, GTFS-ride, and the figures of routes."""
 
 import csv
+import io
 import json
+import zipfile
 
 import frictionless
 import pytest
@@ -219,3 +221,11 @@ def test_a_route_by_hour_takes_means_of_counted_trips_only(morning):
     out, back = morning.get("/api/route-hours", route_id="r1", service_date=DAY)
     assert (out["hour"], out["trips"], out["boardings"], out["mean_boardings"]) == (7, 2, 16, 8)
     assert (back["counted_trips"], back["boardings"], back["mean_boardings"]) == (0, 2, None)
+
+
+def test_a_cases_report_is_in_the_agencys_time_zone(town, bus):
+    town.receive(bus.incident())
+    content = town.api.get(f"/api/cases/{town.case()['case_id']}/export").content
+    report = zipfile.ZipFile(io.BytesIO(content)).read("report.html").decode()
+    assert "Began<td>2027-01-15 09:00:00+01:00" in report
+    assert "Europe/Oslo" in report

@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 
 from fleet.clock import DAY_S
 from fleet.ridership.balancing import balance
+from fleet.ridership.loads import estimate_loads
+from fleet.ridership.reports import CabinCount, History
+from fleet.ridership.visits import Journey, Visit
 from fleet.store import retention
 from fleet.store.ridership import queue
 from fleet.store.ridership.changes import Changes, apply
@@ -249,3 +252,12 @@ def test_balanced_counts_lead_from_start_to_end_and_never_below_empty(counts, st
         load += on - off
     assert end in (None, load)
     assert balance(balanced, start, end) == balanced
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(people, st.lists(people, min_size=3, max_size=3).map(sorted))
+def test_a_weighed_load_is_within_the_cabins_range_and_between_the_two_counts(boardings, counts):
+    least, total, most = counts
+    visit = Visit(0, 0, boardings=boardings, alightings=0, cabin=CabinCount(total, least, most, good=False))
+    estimate_loads([Journey([visit])], History([]))
+    assert max(least, min(boardings, total)) <= visit.load <= min(most, max(boardings, total))

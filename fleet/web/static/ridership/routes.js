@@ -128,8 +128,8 @@ const download = (path, selection) => html`
 
 const files = (selection, routeName) => html`
   <p class="spaced">
-    They hold <b>${routeName ? `route ${routeName}` : "all routes"}</b> on service day <b class="unbroken">${selection.service_date}</b>, with${" "}
-    <b>${selection.balanced ? "balanced counts" : "raw counts"}</b>.
+    They hold <b>${routeName ? `route ${routeName}` : "all routes"}</b> on service day${" "}
+    <b class="unbroken">${selection.service_date}</b>, with <b>${selection.balanced ? "balanced counts" : "raw counts"}</b>.
   </p>
   <label class="row">
     <input type="checkbox" checked=${selection.balanced} onChange=${({ target }) => setParameters({ balanced: target.checked })} />
