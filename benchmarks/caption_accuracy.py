@@ -1,137 +1,88 @@
-"""Whether captions tell a fall when, and only when, there was one.
+"""Whether the captioner's answers and captions are true.
 
-    python -m benchmarks.caption_accuracy FOOTAGE [--half chosen|scored] [--only PREFIX] MODE...
+    python -m benchmarks.caption_accuracy SHARED [--half chosen|scored] [--every N] [--config FILE] MODE...
 
-| Mode | Captions | Right if |
+SHARED holds `field/` and `footage/`. The wording and the levels were set on the half `chosen`, and `scored`
+shares no camera or room with it.
+
+| Mode | Asks | Right if |
 |---|---|---|
-| file | Each clip of `falls/`, as `cabinsight caption` does | It tells a fall where there is one |
-| trigger | The same, as a forced `fall`: 1.5 s into a real one, else where someone is lowest | The same |
-| up | Each fall, played forwards and then backwards | It tells the fall |
-| bus | Each clip of `bus/`: as a file, by the timer, and as a forced `fall` | Nobody is on the floor |
-
-Prompts and thresholds were chosen on every other clip, which is the half `chosen`.
+| questions | Those of caption_questions.yaml, as Ask does | The answer is the label |
+| falls | For a caption of each Nth clip, as `cabinsight caption` does | It tells a fall, and no other |
 """
 
 import argparse
 import json
-import re
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
-from uuid import uuid4
+
+import yaml
 
 from pipeline.captions import moments
-from pipeline.captions.buffer import at_rate, shoot
+from pipeline.captions.composing import Composer
 from pipeline.captions.fetch import setup_of
-from pipeline.captions.jobs import Cause, Job, Urgency
-from pipeline.captions.posing import pose
-from pipeline.config.cameras import Camera
-from pipeline.config.captioner import CaptionerSettings
-from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
-from pipeline.events.cabin import Counts, Signals
-from pipeline.sources.recording import read_recording
-from vlm.profiles import DEFAULT
-from vlm.prompts import QUESTION
+from pipeline.captions.files import read_shots
+from pipeline.captions.statements import FLOOR, IN_A_CABIN
+from pipeline.config.loader import load_config
 from vlm.supervisor import Captioner
-from vlm.types import Box, Clip, Shot
 
-_FLOOR = r"\b(floor|ground|carpet|rug|mat)\b"
-SAYS_FALLEN = re.compile(
-    rf"\b(fall(s|en|ing)?|fell|collaps\w+)\b|\b(lies?|lying|lays?|laying)\b[^.]*{_FLOOR}", re.I
-)
-SAYS_DOWN = re.compile(rf"{SAYS_FALLEN.pattern}|\b(sit|kneel|crawl|seated)\w* (down )?on the {_FLOOR}", re.I)
-"""Some falls end seated or on all fours."""
-ON_THE_FLOOR = re.compile(rf"{SAYS_FALLEN.pattern}|\blying\b|\bon the (\w+ )?{_FLOOR}", re.I)
-DETECTIONS_HZ = 2
-CONFIDENCE = 0.3
-RAISED_AFTER_S = 1.5
+SOURCES = {
+    "chosen": ("falls/cauca", "falls/gm", "le2i/coffee", "ordinary/front"),
+    "scored": ("falls/mpfdd", "falls/ur", "le2i/home", "ordinary/mid", "ordinary/fisheye"),
+}
 
 
-def shots_of(path: Path) -> list[Shot]:
-    return [shoot(frame) for frame in at_rate(read_recording(path, Camera()), DEFAULT.rate_hz)]
+def score_questions(composer: Composer, options: argparse.Namespace) -> None:
+    clips = yaml.safe_load(Path(__file__).with_name("caption_questions.yaml").read_bytes())[options.half]
+    tallies = {"all": Counter(), "about someone who fell": Counter()}
+    for name, labels in clips.items():
+        clip = moments.overview(read_shots(str(options.shared / name)))
+        for truth in ("present", "absent"):
+            for question in labels[truth]:
+                answer = composer.answer(clip, question).text
+                print(f"{name} ({truth}): {question} {answer}", flush=True)
+                for tally in list(tallies.values())[: 1 + labels.get("fell", False)]:
+                    tally.update([truth, answer, (truth, answer)])
+    for name, tally in tallies.items():
+        print(
+            f"{name}: {tally['Yes.'] + tally['No.']} of {tally['present'] + tally['absent']} answered, "
+            f"{tally['absent', 'Yes.']} wrong yeses to {tally['absent']} whose answer is no, "
+            f"{tally['present', 'No.']} wrong noes to {tally['present']} whose answer is yes"
+        )
 
 
-def there_and_back(shots: list[Shot]) -> list[Shot]:
-    return shots + [Shot(2 * shots[-1].time_s - shot.time_s, shot.jpeg) for shot in shots[-2::-1]]
-
-
-def lowest_person(path: Path, detector, start_s: float, end_s: float) -> tuple[float, Box]:
-    """When and where someone's head is lowest in the picture."""
-    sightings = []
-    for frame in at_rate(read_recording(path, Camera()), DETECTIONS_HZ):
-        if start_s <= frame.time_s <= end_s:
-            found = detector.detect(frame.image(640))
-            sightings += [
-                (frame.time_s, tuple(box)) for box in found.boxes[found.confidence >= CONFIDENCE].tolist()
-            ]
-    return max(sightings, key=lambda sighting: sighting[1][1], default=(start_s, (0, 0, 1, 1)))
-
-
-def triggered(shots: list[Shot], cause: Cause) -> tuple[Clip, str]:
-    """As on a bus under way. Talk of passengers tempts a model to see someone seated."""
-    window = Job.of(cause)
-    within = tuple(shot for shot in shots if window.start_s <= shot.time_s <= window.end_s)
-    under_way = Signals(doors_open=False, speed_mps=8)
-    job = Job((cause,), window.start_s, window.end_s, within, Counts(total=6), under_way)
-    return pose(job, road_cameras=(), configured={})
-
-
-def forced_fall(path: Path, shots: list[Shot], starts_s: float | None, detector) -> tuple[Clip, str]:
-    if starts_s is None:
-        time_s, box = lowest_person(path, detector, 0, 8)
-    else:
-        time_s = min(starts_s + RAISED_AFTER_S, shots[-1].time_s)
-        box = lowest_person(path, detector, starts_s, time_s)[1]
-    return triggered(shots, Cause("fall", Urgency.CRITICAL, None, time_s, uuid4(), box))
-
-
-def cases(mode: str, path: Path, entry: dict, detector) -> Iterator[tuple[Clip, str]]:
-    if mode == "up" and entry["fall"] != "yes":
-        return
-    shots = shots_of(path)
-    if mode in ("file", "bus", "up"):
-        yield moments.of_file(there_and_back(shots) if mode == "up" else shots), QUESTION
-    if mode == "bus":
-        yield triggered(shots, Cause("timer", Urgency.TIMER, None, shots[-1].time_s / 2))
-    if mode in ("trigger", "bus"):
-        yield forced_fall(path, shots, entry.get("fall_starts_s"), detector)
-
-
-def clips_for(mode: str, options: argparse.Namespace) -> list[tuple[str, dict]]:
-    truth = json.loads((options.footage / "truth.json").read_bytes())
-    folder = "bus/" if mode == "bus" else "falls/"
-    clips = [
-        each
-        for each in sorted(truth.items())
-        if each[0].startswith(folder) and each[1].get("fall") != "lies_down"
-    ]
-    half = {"chosen": clips[::2], "scored": clips[1::2], None: clips}[options.half]
-    return [each for each in half if each[0].startswith(folder + options.only)]
+def score_falls(composer: Composer, options: argparse.Namespace) -> None:
+    labels = {
+        (folder, name): entry.get("fall")
+        for folder in ("field", "footage")
+        for name, entry in json.loads((options.shared / folder / "truth.json").read_bytes()).items()
+    }
+    for source in SOURCES[options.half]:
+        for fell in ("yes", "no"):
+            clips = [clip for clip, label in labels.items() if label == fell and clip[1].startswith(source)]
+            texts = []
+            for folder, name in clips[:: options.every]:
+                texts.append(composer.of_file(read_shots(str(options.shared / folder / name))).text)
+                print(f"{name} (fall: {fell}): {texts[-1]}", flush=True)
+            down = sum(FLOOR.sentence in text for text in texts)
+            things = sum(sight.sentence in text for text in texts for sight in IN_A_CABIN)
+            if texts:
+                print(f"{source}, fall: {fell}: {down} of {len(texts)} on the floor, {things} things named")
 
 
 def main(options: argparse.Namespace) -> None:
-    detector = open_detector(DetectorSettings()) if {"trigger", "bus"} & {*options.modes} else None
-    with Captioner(setup_of(CaptionerSettings(device="cpu"), yields=False)) as captioner:
+    settings = load_config(options.config, live=False, captions=True).captioner
+    with Captioner(setup_of(settings, yields=False)) as captioner:
         print(captioner.start())
         for mode in options.modes:
-            falls, others = [], []
-            for name, entry in clips_for(mode, options):
-                for clip, prompt in cases(mode, options.footage / name, entry, detector):
-                    text = captioner.caption(clip, prompt)
-                    (falls if entry.get("fall") == "yes" else others).append(text)
-                    print(f"{mode} {name} ({entry.get('fall', 'no')}): {text}", flush=True)
-            for kind, texts in (("falls", falls), ("others", others)):
-                fallen, down, floor = (
-                    sum(bool(words.search(text)) for text in texts)
-                    for words in (SAYS_FALLEN, SAYS_DOWN, ON_THE_FLOOR)
-                )
-                print(f"{mode}, {len(texts)} {kind}: {fallen} fallen, {down} down, {floor} on the floor")
+            {"questions": score_questions, "falls": score_falls}[mode](Composer(captioner), options)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("footage", type=Path)
-    parser.add_argument("modes", nargs="+", choices=["file", "trigger", "up", "bus"])
-    parser.add_argument("--half", choices=["chosen", "scored"])
-    parser.add_argument("--only", default="")
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("modes", nargs="+", choices=["questions", "falls"])
+    parser.add_argument("--half", choices=SOURCES, default="scored")
+    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--config", type=Path, action="append", default=[])
     main(parser.parse_args())

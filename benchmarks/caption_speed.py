@@ -2,27 +2,28 @@
 
     python -m benchmarks.caption_speed CLIP...
 
-Both get the same question and token limit, and neither is charged for loading or for decoding the file.
-cabinsight is charged for choosing its moments. The stock call is given the KV cache, which this checkpoint
-turns off by default.
+cabinsight chooses its picture and asks its yes-or-no questions. The stock call is asked for one sentence, and
+is given the KV cache, which this checkpoint turns off by default. Neither is charged for loading or for
+decoding the file. To hold both to the instructions of a processor without VNNI or bfloat16, set:
+
+    ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2
 """
 
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import psutil
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from benchmarks.caption_accuracy import shots_of
 from benchmarks.memory import peak_megabytes
-from pipeline.captions import moments
+from pipeline.captions.composing import Composer
 from pipeline.captions.fetch import setup_of
+from pipeline.captions.files import read_shots
 from pipeline.config.captioner import CaptionerSettings
-from vlm import checkpoints, prompts
+from vlm import checkpoints
 from vlm.profiles import DEFAULT
 from vlm.sampling import sample
 from vlm.supervisor import Captioner
@@ -33,7 +34,7 @@ def load_stock() -> Callable[[list[Shot]], str]:
     folder = checkpoints.locate(checkpoints.SMOLVLM, print)
     processor = AutoProcessor.from_pretrained(folder)
     model = AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
-    question = prompts.with_question(prompts.QUESTION, of_person=True, of_video=False)
+    question = "What is the person's posture, and where are they? Answer in one sentence."
 
     def caption(shots: list[Shot]) -> str:
         pictures = sample(Clip(shots), 8, DEFAULT.side_px)
@@ -70,12 +71,10 @@ def timed(name: str, caption: Callable[[list[Shot]], str], clips: list[list[Shot
 
 
 def main(paths: list[str]) -> None:
-    clips = [shots_of(Path(path)) for path in paths]
+    clips = [list(read_shots(path)) for path in paths]
     with Captioner(setup_of(CaptionerSettings(device="cpu"), yields=False)) as captioner:
         captioner.start()
-        ours_s = timed(
-            "cabinsight", lambda shots: captioner.caption(moments.of_file(shots), prompts.QUESTION), clips
-        )
+        ours_s = timed("cabinsight", lambda shots: Composer(captioner).of_file(shots).text, clips)
         (worker,) = psutil.Process().children()
         print(f"The worker's peak was {peak_megabytes(worker.pid):.0f} MB")
     wall, cpu = ours_s / timed("stock", load_stock(), clips)

@@ -24,9 +24,8 @@ from unittest import mock
 from benchmarks.memory import own_megabytes
 from tests.support.captioner import clip_of
 from tests.support.full_size import LARGEST_BLOCK_BYTES, LAYERS, write_video_llava
-from vlm import prompts
+from vlm.answers import Answerer
 from vlm.compilers import do_without_compilers
-from vlm.narration import narrate
 from vlm.plan import FOUR_BIT, GIB, Device, make_plan, needs
 from vlm.types import Setup
 
@@ -104,7 +103,7 @@ def measure(folder):
     threading.Thread(target=host.watch, daemon=True).start()
     loaded = threading.Event()
     threading.Thread(target=forget_read_weights, args=(folder, loaded), daemon=True).start()
-    clip, prompt = clip_of(*["red", "blue"] * 4, size=(640, 360)), prompts.prompt_for("fall", {}, "")
+    clip, prompt = clip_of(*["red", "blue"] * 4, size=(640, 360)), "Describe in one sentence what is visible."
     with (
         # As large as the card's float16, which a CPU only emulates.
         mock.patch.object(transformers, "dtype_for", return_value=torch.bfloat16),
@@ -113,7 +112,9 @@ def measure(folder):
         generate, loading = recorded(lambda: transformers.load(Setup(), on_cpu, Path), folder)
         loaded.set()
         print(f"Loaded, after {time.process_time():.0f} s of CPU time", flush=True)
-        text, answering = recorded(lambda: narrate(generate, on_cpu, clip, prompt, FirstTokens()), folder)
+        text, answering = recorded(
+            lambda: Answerer(generate, on_cpu).describe(clip, prompt, FirstTokens()), folder
+        )
         print(f"Answered {text!r}, after {time.process_time():.0f} s of CPU time")
     return needs(size, CARD, plan.precision, plan.frames), loading, answering, host.peak_bytes
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from openvino import opset13
 
 from detectors.stages import Candidates
-from detectors.types import KEYPOINT_COUNT, Floats
+from detectors.types import KEYPOINT_COUNT, Floats, require_finite
 from detectors.yolo import Layout
 
 BOXES, SCORES, KEYPOINTS = 2, 3, 4
@@ -86,6 +86,7 @@ class SparseHead:
         self, outputs: Sequence[Floats], height: float, classes: Sequence[int], least_score: float
     ) -> Candidates:
         """The candidates in the trunk's outputs, for an input that is `height` pixels of the picture high."""
+        require_finite(*outputs[::2])  # The scores, which any fault in the trunk reaches.
         boxes, scores, numbers, keypoints = [], [], [], []
         for level, [logits], [features] in zip(self._levels, outputs[::2], outputs[1::2], strict=True):
             rows, columns, _ = features.shape

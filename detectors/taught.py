@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from detectors.boxes import as_array, overlaps
-from detectors.types import KEYPOINT_COUNT, Box, Detections, DetectorError, Floats, Image
+from detectors.types import KEYPOINT_COUNT, Box, Detections, DetectorError, Floats, Image, require_finite
 from detectors.weights import models_folder
 
 FORMAT = 1
@@ -221,5 +221,6 @@ class TaughtModel:
         """In a whole picture of at most `SOURCE_PX`."""
         card = self.card
         with self._runner.outputs(card.warp.image(picture)) as [[output]]:
+            require_finite(output)
             proposals = propose(output, card.warp, card.places)
         return card.calibration.detections(proposals, picture.shape[1] / picture.shape[0])

@@ -13,7 +13,7 @@ from transformers.utils import logging as transformers_logging
 
 from detectors.stages import Candidates
 from detectors.torch_device import choose_torch_device
-from detectors.types import DetectorError, DetectorUnavailableError, Image
+from detectors.types import DetectorError, DetectorUnavailableError, Image, require_finite
 from detectors.weights import hub_cache
 
 DEFAULT_MODEL = "facebook/detr-resnet-50"
@@ -65,6 +65,7 @@ class TransformersBoxes:
             if self._last is None or not np.array_equal(image, self._last[0]):
                 self._last = image.copy(), self._run(image)
             outputs = self._last[1]
+            require_finite(outputs.logits.cpu().numpy(), outputs.pred_boxes.cpu().numpy())
             [found] = self._processor.post_process_object_detection(outputs, least_score, [image.shape[:2]])
         boxes, scores, numbers = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
         wanted = np.isin(numbers, classes)

@@ -112,6 +112,12 @@ class DetectorUnavailableError(DetectorError):
     """A device or a download is missing now, and may be there at the next try."""
 
 
+def require_finite(*outputs: Floats) -> None:
+    """NaN passes no threshold, so it would be taken for an empty cabin."""
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise DetectorError("the model gave NaN or infinity")
+
+
 class Detector(Protocol):
     model: str
     """Changes with either model, and with its profile."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from detectors.stages import Candidates
-from detectors.types import KEYPOINT_COUNT, DetectorError, Floats, Image
+from detectors.types import KEYPOINT_COUNT, DetectorError, Floats, Image, require_finite
 
 PAD_GREY = 114
 """The padding that the networks were trained with."""
@@ -80,6 +80,7 @@ class Layout:
 
     def decode(self, output: Floats, scale: float, classes: Sequence[int], least_score: float) -> Candidates:
         """The candidates in the network's output for one picture."""
+        require_finite(output)
         extra = prod(self.keypoint_shape)
         if output.shape[1] == 6 + extra:  # End to end, or with NMS inside: corners, score, class, keypoints.
             rows = output[(output[:, 4] >= least_score) & np.isin(output[:, 5], classes)].astype(np.float32)

@@ -9,8 +9,7 @@ from typing import Any, Literal
 from detectors import profiles
 from detectors.downloads import DownloadError
 from detectors.stages import Model, Network, StagedDetector
-from detectors.types import DetectorUnavailableError
-from detectors.weights import PERSON_CHECKPOINT, find_checkpoint, find_person_model, is_export
+from detectors.weights import find_checkpoint, find_person_model, is_export
 
 Runtime = Literal["openvino", "ultralytics"]
 
@@ -63,14 +62,13 @@ def open_yolo(
                 pose_model, Model(first, replace(pose_model.profile, **person.profile)), warnings
             )
     try:
-        second = load(find_person_model(person.name, patient=patient), person.name is not None)
-    except (DownloadError, DetectorUnavailableError) as error:
-        if person.name not in (None, PERSON_CHECKPOINT.name):
-            raise
+        path = find_person_model(person.name, patient=patient)
+    except DownloadError as error:
         warnings.append(
             f"The pose model stands in for the person model, and misses people in a crowd: {error}."
         )
         enlarged_px = pose_model.profile.size_px * profiles.STAND_IN_ENLARGEMENT
         stand_in = replace(pose_model.profile, size_px=enlarged_px, nms_iou=profiles.PERSON.nms_iou)
         return StagedDetector(pose_model, Model(first, stand_in), warnings)
+    second = load(path, person.name is not None)
     return StagedDetector(pose_model, Model(second, replace(profiles.PERSON, **person.profile)), warnings)

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
-from detectors import profiles
+from detectors import known_answer, profiles
+from detectors.accelerated import AcceleratedDetector, stepped_down
+from detectors.downloads import DownloadError
 from detectors.stages import Model, StagedDetector
 from detectors.taught import TaughtModel, find_taught
 from detectors.types import Detector, DetectorError, DetectorUnavailableError
@@ -17,10 +19,15 @@ from pipeline.errors import InputError, UnavailableError
 log = logging.getLogger(__name__)
 
 
-def open_detector(settings: DetectorSettings, *, patient: bool = False) -> Detector:
-    """Unless `patient`, it starts without a person model that is slow to download."""
+def open_detector(settings: DetectorSettings, *, patient: bool = False, proves: bool = False) -> Detector:
+    """Unless `patient`, it starts without a person model that is slow to download.
+
+    A GPU or NPU must always give the CPU's answer. With `proves`, the stock models must find a known figure.
+    """
     try:
-        detector = _open(settings, patient)
+        detector = _open_on_working_device(settings, patient)
+        if proves and settings == DetectorSettings(device=settings.device):
+            known_answer.require_figure(detector)
     except DetectorUnavailableError as error:
         raise UnavailableError(str(error)) from None
     except DetectorError as error:
@@ -36,16 +43,43 @@ def open_detector(settings: DetectorSettings, *, patient: bool = False) -> Detec
 
 @cache
 def open_taught(model: str, device: str) -> TaughtModel:
-    """Cameras that name one file share it. It runs on the CPU if `device` is not one of OpenVINO's."""
+    """Cameras that name one file share it. It runs on the CPU unless `device` is one of OpenVINO's, and gives
+    the CPU's answer."""
     try:
-        return TaughtModel(find_taught(model), device if device.isupper() else "CPU")
+        on_cpu = TaughtModel(path := find_taught(model), "CPU")
     except DetectorError as error:
         raise InputError(str(error)) from None
+    if device == "CPU" or not device.isupper():
+        return on_cpu
+    try:
+        fast, picture = TaughtModel(path, device), known_answer.picture()
+        known_answer.require_agreement(fast.detect(picture), on_cpu.detect(picture), device)
+    except (DetectorError, RuntimeError) as error:
+        log.warning("%s: %s", model, stepped_down(device, error))
+        return on_cpu
+    return fast
 
 
 def taught_names(cameras: Iterable[Camera], device: str) -> dict[str, str]:
     """By camera. It opens each model, so that a bad one is refused at the start."""
     return {camera.name: open_taught(camera.model, device).name for camera in cameras if camera.model}
+
+
+def _open_on_working_device(settings: DetectorSettings, patient: bool) -> Detector:
+    def on_cpu() -> Detector:
+        return _open(settings.model_copy(update={"device": "cpu"}), patient)
+
+    may_step_down = settings.device.lower() == "auto"
+    try:
+        detector = _open(settings, patient)
+    except (DetectorError, RuntimeError) as error:
+        if not may_step_down or isinstance(error.__context__, DownloadError):
+            raise
+        detector = on_cpu()  # If the model is at fault, this says so.
+        detector.warnings = [*detector.warnings, stepped_down("the GPU", error)]
+    if detector.device.lower() == "cpu":
+        return detector
+    return AcceleratedDetector(detector, on_cpu, may_step_down=may_step_down)
 
 
 def _open(settings: DetectorSettings, patient: bool) -> Detector:

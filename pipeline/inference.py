@@ -6,9 +6,10 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from detectors.types import Detections, Detector, Floats, Image
+from detectors.types import Detections, Detector, DetectorError, Floats, Image
 from pipeline.cabin.camera.lens import View
 from pipeline.cabin.detection.requests import DetectionResult, Tile
+from pipeline.errors import UnavailableError
 from pipeline.sources.frame import Frame
 
 DIM_BELOW = 150
@@ -40,7 +41,11 @@ def detect_tiles(detector: Detector, frame: Frame, tiles: Iterable[Tile]) -> Det
 
 
 def _detect(detector: Detector, image: Image, tile: Tile) -> Detections:
-    detections = detector.detect(np.ascontiguousarray(np.rot90(_brightened(image), tile.turns)), tile.stage)
+    turned = np.ascontiguousarray(np.rot90(_brightened(image), tile.turns))
+    try:
+        detections = detector.detect(turned, tile.stage)
+    except DetectorError as error:
+        raise UnavailableError(f"{error} on {detector.device}") from None
     for _ in range(tile.turns % 4):
         detections = detections.turned_clockwise()
     return detections

@@ -1,11 +1,14 @@
 """Finding a model's files, and reading its size from them without loading it."""
 
+import contextlib
 import json
 import math
 import os
 import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,9 @@ VIDEO_LLAVA_PARAMETERS = Parameters(decoder=6_476_005_376, other=890_000_000)
 _WANTED_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model", "openvino*"]
 _IN_SUBFOLDERS = ["*/*"]
 """Repositories keep other runtimes' copies of the weights there."""
+_EXPORT_FILE = "openvino_language_model.xml"
+_PROGRESS_S = 10.0
+_SIZE_TIMEOUT_S = 10.0
 _VISION_NAME = re.compile("vision|visual|tower|connector|projector")
 _MAX_HEADER_BYTES = 100_000_000
 """The safetensors format's own limit."""
@@ -37,29 +43,14 @@ def locate(
     """The folder of a model named by path or hub id. The hub is contacted only when no cache has it.
 
     Downloads go under CABINSIGHT_MODELS when that is set. With `borrow`, a copy in the user's own hub
-    cache serves too.
+    cache serves too. `on_download` gets a line with the size first, and then lines on the progress.
     """
     if folder := folder_named(model, models_folder):
         return folder
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
-        raise CaptionerError(f"captioner.model: {model} is neither a folder nor a hub id such as {SMOLVLM}")
-    models = os.environ.get("CABINSIGHT_MODELS")
-    cache = Path(models).expanduser() / "hub" if models else None
-    for place in (cache, None) if borrow else (cache,):
-        try:
-            if _is_whole(folder := _snapshot(model, place, local_only=True)):
-                return folder
-        except OSError:
-            continue
-    on_download(model)
-    try:
-        folder = _snapshot(model, cache, local_only=False)
-    except Exception as error:  # The client raises its own, its HTTP library's and the file system's.
-        raise CaptionerError(
-            f"{model} is not in {cache or 'the hub cache'} and could not be downloaded "
-            f"({type(error).__name__}). Check the name, and run `cabinsight models` with the internet in "
-            "reach and room on the disk"
-        ) from error
+    if folder := _cached(model, borrow):
+        return folder
+    with _telling_progress(model, on_download):
+        folder = _download(model, _WANTED_FILES)
     if not _is_whole(folder):
         raise CaptionerError(
             f"{model} has no safetensors or OpenVINO weights, or they could not be downloaded"
@@ -67,7 +58,80 @@ def locate(
     return folder
 
 
-def _snapshot(model: str, cache: Path | None, local_only: bool) -> Path:
+def kind_of(model: str, models_folder: str) -> str:
+    """`genai` for an OpenVINO export, or else its `model_type`. No weights are downloaded to tell."""
+    folder = (
+        folder_named(model, models_folder)
+        or _cached(model, borrow=True)
+        or _download(model, ["config.json", _EXPORT_FILE])
+    )
+    return "genai" if (folder / _EXPORT_FILE).exists() else str(read_config(folder).get("model_type"))
+
+
+def _own_cache() -> Path | None:
+    models = os.environ.get("CABINSIGHT_MODELS")
+    return Path(models).expanduser() / "hub" if models else None
+
+
+def _cached(model: str, borrow: bool) -> Path | None:
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model):
+        raise CaptionerError(f"captioner.model: {model} is neither a folder nor a hub id such as {SMOLVLM}")
+    for cache in (_own_cache(), None) if borrow else (_own_cache(),):
+        with contextlib.suppress(OSError):
+            if _is_whole(folder := _snapshot(model, cache, _WANTED_FILES, local_only=True)):
+                return folder
+    return None
+
+
+def _download(model: str, files: list[str]) -> Path:
+    try:
+        return _snapshot(model, _own_cache(), files, local_only=False)
+    except Exception as error:  # The client raises its own, its HTTP library's and the file system's.
+        raise CaptionerError(
+            f"{model} is not in {_own_cache() or 'the hub cache'} and could not be downloaded "
+            f"({type(error).__name__}). Check the name, and run `cabinsight models` with the internet in "
+            "reach and room on the disk"
+        ) from error
+
+
+@contextlib.contextmanager
+def _telling_progress(model: str, tell: Callable[[str], None]) -> Iterator[None]:
+    """The hub client's own bars show only in a terminal, and tell the size only once it has begun."""
+    from huggingface_hub import constants
+
+    blobs = Path(_own_cache() or constants.HF_HUB_CACHE, f"models--{model.replace('/', '--')}", "blobs")
+    total_bytes, done = _download_bytes(model), threading.Event()
+    total = f"{total_bytes / 1e9:.1f} GB" if total_bytes else "an unknown size"
+
+    def watch() -> None:
+        while not done.wait(_PROGRESS_S):
+            with contextlib.suppress(OSError):  # A file is renamed as it completes.
+                tell(f"{model}: {sum(path.stat().st_size for path in blobs.iterdir()) / 1e9:.1f} of {total}")
+
+    tell(f"{model} ({total})")
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+def _download_bytes(model: str) -> int:
+    from huggingface_hub import model_info
+
+    try:
+        files = model_info(model, files_metadata=True, timeout=_SIZE_TIMEOUT_S).siblings or []
+    except Exception:  # The download that follows says what is wrong.
+        return 0
+    return sum(
+        file.size or 0
+        for file in files
+        if "/" not in file.rfilename and any(fnmatch(file.rfilename, wanted) for wanted in _WANTED_FILES)
+    )
+
+
+def _snapshot(model: str, cache: Path | None, files: list[str], local_only: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     return Path(
@@ -75,7 +139,7 @@ def _snapshot(model: str, cache: Path | None, local_only: bool) -> Path:
             model,
             cache_dir=cache,
             local_files_only=local_only,
-            allow_patterns=_WANTED_FILES,
+            allow_patterns=files,
             ignore_patterns=_IN_SUBFOLDERS,
         )
     )

@@ -6,10 +6,10 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from vlm.checkpoints import SMOLVLM, VIDEO_LLAVA, folder_named, read_config
+from vlm.checkpoints import SMOLVLM, VIDEO_LLAVA, folder_named, kind_of
 from vlm.plan import FOUR_BIT
 from vlm.smolvlm.store import conversion_folder
-from vlm.types import CaptionerError, Locate, Plan, Setup
+from vlm.types import CaptionerError, Plan, Setup
 
 
 def first_choice(asked: Setup) -> Setup:
@@ -40,19 +40,17 @@ def small_choice(asked: Setup) -> Setup:
     return replace(_settled(asked), model=SMOLVLM)
 
 
-def module_for(setup: Setup, locate: Locate) -> str:
-    """The one of `vlm.backends` that runs this model. It downloads only where the files must tell."""
+def module_for(setup: Setup) -> str:
+    """The one of `vlm.backends` that runs this model. It downloads no weights."""
     if setup.backend not in ("auto", "openvino"):
         return setup.backend.replace("-", "_")
     if setup.model == VIDEO_LLAVA and setup.backend == "auto":
         return "transformers"
     if not folder_named(setup.model, setup.models_folder) and conversion_folder(setup).is_dir():
         return "smolvlm"
-    folder = locate(setup.model)
-    if (folder / "openvino_language_model.xml").exists():
-        return "genai"
-    if read_config(folder).get("model_type") == "smolvlm":
-        return "smolvlm"
+    kind = "video_llava" if setup.model == VIDEO_LLAVA else kind_of(setup.model, setup.models_folder)
+    if kind in ("genai", "smolvlm"):
+        return kind
     if setup.backend == "openvino":
         raise CaptionerError(
             f"captioner.model: {setup.model} is neither SmolVLM2 nor an export made by optimum-cli"

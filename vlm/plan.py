@@ -17,6 +17,9 @@ _ACTIVATION_SHARE = 0.05
 """Of the largest form of the weights. With the runtime's part, 1 GiB for a 7B model: an estimate."""
 _GPU_HEADROOM_BYTES = 1.0 * GIB
 """The detector's weights and buffers, and a second process's driver context."""
+_HOST_BYTES, _HOST_SHARE = 1.0 * GIB, 0.17
+"""What a worker on a GPU takes of the host's memory: the runtime, and a share of the largest form of the
+weights while they load. That makes the 3.3 GiB measured for Video-LLaVA."""
 _HOST_HEADROOM_BYTES = 0.6 * GIB
 """What the daemon is allowed with four cameras."""
 
@@ -25,6 +28,8 @@ _HOST_HEADROOM_BYTES = 0.6 * GIB
 class Device:
     name: str
     free_bytes: int
+    shares_memory: bool = False
+    """It is a GPU whose memory is the computer's own."""
 
     @property
     def is_cpu(self) -> bool:
@@ -73,7 +78,7 @@ def make_plan(model: str, size: Size, device: Device, setup: Setup) -> Plan:
         precision, frames = options[-1]
         remedy = "Set captioner.precision to auto, free" if setup.precision == "full" else "Free"
         raise CaptionerError(
-            f"{model} does not fit on {device.name}: at {precision} with the fewest frames ({frames}) it "
+            f"{model} does not fit on {device.name}: at {precision} with {frames} frames it "
             f"{_sum_in_words(size, device, precision, frames)}. {remedy} some memory or name a smaller model"
         )
     if device.is_cpu:  # 4-bit is slower there, so it is no cure for a hang.
@@ -99,12 +104,13 @@ def _options(size: Size, wanted: str) -> list[tuple[str, int]]:
 
 def needs(size: Size, device: Device, precision: str, frames: int) -> dict[str, float]:
     tokens = tokens_for(PROFILES[size.family], frames)
+    largest_bytes = max(size.weight_bytes.values())
     return {
         "weights": size.weight_bytes[precision],
         "KV cache": tokens * size.cache_bytes_per_token * (2 if device.is_cpu else 1),
-        "working space": _RUNTIME_BYTES + _ACTIVATION_SHARE * max(size.weight_bytes.values()),
+        "working space": _RUNTIME_BYTES + _ACTIVATION_SHARE * largest_bytes,
         "detector": _HOST_HEADROOM_BYTES if device.is_cpu else _GPU_HEADROOM_BYTES,
-    }
+    } | ({"host": _HOST_BYTES + _HOST_SHARE * largest_bytes} if device.shares_memory else {})
 
 
 def _sum_in_words(size: Size, device: Device, precision: str, frames: int) -> str:

@@ -60,6 +60,10 @@ class WorkerProcess:
         self._received = b""
         self._unsent = wire.encode("setup", setup=asdict(replace(setup, host_free_bytes=host.free_bytes())))
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def send(self, message: bytes) -> None:
         """It leaves during the next `receive`."""
         self._unsent += message

@@ -14,16 +14,14 @@ class Profile:
     """Of the frames kept, which are larger so that a crop still has detail."""
     rate_hz: float = 5
     """Of the frames kept. A fall takes about a second."""
-    reads_video: bool = True
-    """Otherwise it is asked about each moment by itself."""
 
 
 PROFILES = {
-    # Trained on eight frames. Two is the least that shows a change.
-    "video_llava": Profile((8, 4, 2), tokens_per_frame=257, side_px=224, kept_side_px=640),
-    # Shown several moments at once it describes the wrong one, or invents a fall. Below 512 px it takes
-    # floors for beds. docs/captioner.md has the trials.
-    "smolvlm": Profile((3,), tokens_per_frame=64, reads_video=False),
+    # It was trained on eight frames only.
+    "video_llava": Profile((8,), tokens_per_frame=257, side_px=224, kept_side_px=640),
+    # Shown several frames at once it describes the wrong one, or invents a fall. Below 512 px it takes
+    # floors for beds.
+    "smolvlm": Profile((1,), tokens_per_frame=64),
     # Four frames fit the 4,096 tokens of context that small servers have.
     "server": Profile((4, 2, 1), tokens_per_frame=0),
     # At this size Qwen-VL needs 162 tokens for a frame, and LLaVA-NeXT-Video 144.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageOps
 
-from vlm.types import Box, Clip, Moment, Pictures
+from vlm.types import Box, Clip, Pictures
 
 _CONTEXT = 1.4
 """A crop is this many times the person's size: enough to show what they are on, and few neighbours."""
@@ -17,23 +17,10 @@ def sample(clip: Clip, count: int, side_px: int) -> Pictures:
     """`count` pictures, or one from a still, cropped round the person concerned and capped in size."""
     times_s = [shot.time_s for shot in clip.shots]
     chosen = evenly(times_s, count if len(times_s) > 1 else 1)
-    free = set(range(len(chosen) - 1))
-    for moment in reversed(clip.moments):  # Each takes the place of the nearest, and the worst goes first.
-        if free and (index := _nearest(times_s, moment.time_s)) != chosen[-1]:
-            place = min(free, key=lambda place: abs(times_s[chosen[place]] - moment.time_s))
-            free.remove(place)
-            chosen[place] = index
-    chosen.sort()
-    worst = _nearest([times_s[index] for index in chosen], clip.moments[-2].time_s) if clip.moments[1:] else 0
     images = [_picture(clip.shots[index].jpeg, clip.box, side_px) for index in chosen]
     # A camera may change its resolution in mid-clip.
     images = [ImageOps.pad(image, images[-1].size) for image in images]
-    return Pictures(images, times_s[-1] - times_s[0], worst)
-
-
-def picture_of(clip: Clip, moment: Moment, side_px: int) -> Image.Image:
-    index = _nearest([shot.time_s for shot in clip.shots], moment.time_s)
-    return _picture(clip.shots[index].jpeg, moment.box, side_px)
+    return Pictures(images, times_s[-1] - times_s[0])
 
 
 def _picture(jpeg: bytes, box: Box | None, side_px: int) -> Image.Image:

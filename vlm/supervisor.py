@@ -3,11 +3,12 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
-from vlm import choices, wire
+from vlm import choices, known_answer, wire
 from vlm.process import WorkerLostError, WorkerProcess
 from vlm.types import CaptionerError, Clip, Plan, Setup, UnsuitedError
 
@@ -20,6 +21,8 @@ _LOADING_PATIENCE = 5
 """Times `timeout_s`: reading and quantising 15 GB takes minutes."""
 _FAULTS_IN_A_ROW = 3
 """A model that loads, but fails this often without an answer, is given up like one that can't load."""
+_FIRST_QUIET_S, _LONGEST_QUIET_S = 900.0, 86_400.0
+"""This long after the latest fault, the full plan is tried again. The wait doubles with each try."""
 
 
 class CutShortError(CaptionerError):
@@ -36,7 +39,10 @@ class Captioner:
         self._interrupted = False
         self._next_pause_s = _FIRST_PAUSE_S
         self._resume_s = -math.inf
+        self._quiet_s, self._faulted_s = _FIRST_QUIET_S, -math.inf
         self.plan: Plan | None = None
+        self.known_answer: str | None = None
+        """What the loaded model said about the known picture."""
         self.ready = False
         self.has_been_ready = False
         self.restarts = 0
@@ -56,6 +62,10 @@ class Captioner:
         """How long is left of the back-off after a fault."""
         return max(0.0, self._resume_s - time.monotonic())
 
+    @property
+    def pid(self) -> int | None:
+        return self._worker.pid if self._worker else None
+
     def start(self) -> Plan:
         """Have a worker with its model loaded, sitting out the back-off first. Raises CaptionerError."""
         if not self.ready:
@@ -72,13 +82,33 @@ class Captioner:
             with self._watched(WorkerLostError):
                 self._worker.check()
 
-    def caption(
+    def regain_full_plan(self) -> None:
+        """Long enough after a setback, end the worker, so that the next start tries the best plan again."""
+        if (self.fallback or self._setup.setbacks) and time.monotonic() - self._faulted_s >= self._quiet_s:
+            logger.info("Trying the captioner's full plan again")
+            self.close()
+            self._setup, self._faults, self.fallback = choices.first_choice(self._asked), 0, None
+            self._quiet_s, self._resume_s = min(2 * self._quiet_s, _LONGEST_QUIET_S), -math.inf
+
+    def describe(
         self,
         clip: Clip,
         prompt: str,
         on_token: Callable[[str], None] | None = None,
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> str:
+        """The model's own words, which nothing has checked."""
+        if not (text := self._ask(wire.encode_job(clip, prompt=prompt), on_token, is_wanted)):
+            raise CaptionerError("the model said nothing")
+        return str(text)
+
+    def weigh(
+        self, clip: Clip, questions: Sequence[str], is_wanted: Callable[[], bool] = lambda: True
+    ) -> list[float | None]:
+        """The corrected log-odds of yes for each question, or None where the model says neither."""
+        return list(self._ask(wire.encode_job(clip, questions=questions), None, is_wanted))
+
+    def _ask(self, job: bytes, on_token: Callable[[str], None] | None, is_wanted: Callable[[], bool]) -> Any:
         self.start()
         worker = self._worker
         assert worker is not None
@@ -91,16 +121,14 @@ class Captioner:
                 worker.send(wire.encode("cancel"))
 
         with self._watched(WorkerLostError):
-            worker.send(wire.encode_job(clip, prompt))
+            worker.send(job)
             while (reply := worker.receive(self._setup.timeout_s, cancel_if_unwanted))["kind"] == "piece":
                 if on_token and reply["text"]:
                     on_token(reply["text"])
         self._next_pause_s, self.error, self._faults = _FIRST_PAUSE_S, None, 0
         if reply["cancelled"]:
             raise CutShortError("cut short")
-        if not reply["text"]:
-            raise CaptionerError("the model said nothing")
-        return str(reply["text"])
+        return reply["answer"]
 
     def interrupt(self) -> None:
         """Make the call in progress, and every later one, fail at once."""
@@ -138,6 +166,7 @@ class Captioner:
         if setup != self._setup:
             self._setup, self._faults, self.fallback = setup, 0, "; ".join(causes) or None
             if self.fallback:
+                self._faulted_s = time.monotonic()
                 logger.warning("The captioner fell back, since %s", self.fallback)
 
     def _failure(self, setup: Setup, error: str) -> str:
@@ -151,12 +180,15 @@ class Captioner:
         patience_s = _LOADING_PATIENCE * self._setup.timeout_s
         reply = worker.receive(patience_s)
         while reply["kind"] == "downloading":
-            logger.info("Downloading %s", reply["model"])
+            logging.getLogger("vlm.downloads").info("Downloading %s", reply["progress"])
             reply = worker.receive(math.inf)  # The hub client has time-outs of its own.
         self.plan = Plan(**reply["plan"])
         logger.info("Captioner: %s", self.plan)
         if not self._setup.fetch_only:
-            worker.receive(patience_s)
+            while worker.receive(patience_s)["kind"] != "ready":
+                pass
+            if setup.needs_known_answer:
+                self.known_answer = known_answer.require(worker, patience_s)
             self.ready, self.has_been_ready, self.error = True, True, None
 
     @contextmanager
@@ -167,7 +199,7 @@ class Captioner:
             self.error = str(error)
             if isinstance(error, WorkerLostError):
                 self._setup = replace(self._setup, setbacks=self._setup.setbacks + 1)
-                self._faults += 1
+                self._faults, self._faulted_s = self._faults + 1, time.monotonic()
             if isinstance(error, fatal):
                 self.close()
                 self._resume_s = time.monotonic() + self._next_pause_s

@@ -1,6 +1,6 @@
 """The values that pass between the daemon, the worker and its back end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -15,10 +15,19 @@ Box = tuple[float, float, float, float]
 
 MAX_NEW_TOKENS = 72
 """Room for two sentences. An alert is read at a glance, and small models invent more the longer they go."""
+LIKELIEST_TOKENS = 10
+"""How many a back end reports with each piece: enough for each spelling of yes and no."""
 
 
 class CaptionerError(Exception):
     """There is no caption. The message says why and, where it can, how to mend that."""
+
+
+class NotFiniteError(ArithmeticError):
+    """A device fault. It is no CaptionerError, since the worker can't be trusted afterwards."""
+
+    def __init__(self) -> None:
+        super().__init__("the model gave NaN or infinity on this device")
 
 
 class UnsuitedError(CaptionerError):
@@ -48,6 +57,10 @@ class Setup:
     models_folder: str = ""
     """Where conversions and compiled models are kept."""
     host_free_bytes: int = 0
+    questions: Sequence[str] = ()
+    """Asked about a blank picture while loading, so that no caption waits for that."""
+    needs_known_answer: bool = True
+    """Only random weights go without."""
 
 
 @dataclass(frozen=True)
@@ -78,20 +91,11 @@ class Shot:
 
 
 @dataclass(frozen=True)
-class Moment:
-    time_s: float
-    box: Box | None = None
-    """Where the person concerned is then."""
-
-
-@dataclass(frozen=True)
 class Clip:
     shots: Sequence[Shot]
-    """At least one, oldest first."""
+    """At least one, oldest first. A model that reads no video sees only the last."""
     box: Box | None = None
-    """Where the person concerned is throughout."""
-    moments: Sequence[Moment] = ()
-    """Up to three that must be seen, oldest first: before, the worst, and now. With none, it is now."""
+    """Where the person concerned is."""
 
 
 @dataclass(frozen=True)
@@ -100,20 +104,13 @@ class Pictures:
 
     images: Sequence["Image"]
     duration_s: float
-    worst: int = 0
-    """The index of the one that matters most, after the last."""
-
-    def fewer(self, count: int) -> list["Image"]:
-        last = len(self.images) - 1
-        by_worth = dict.fromkeys([last, self.worst, *range(last)])
-        return [self.images[index] for index in sorted(list(by_worth)[:count])]
 
 
 class Listener(Protocol):
-    def hear(self, piece: str, likelihood: float = 1.0) -> None:
+    def hear(self, piece: str, likeliest: Mapping[str, float] | None = None) -> None:
         """Take the next piece of the answer. An empty one only shows that work goes on.
 
-        `likelihood` is what the model gave this piece, where its runtime tells.
+        `likeliest` has the probabilities of the best tokens for its place, where the runtime tells them.
         """
 
     def wants_more(self) -> bool: ...

@@ -11,7 +11,7 @@ import base64
 import json
 from typing import Any
 
-from vlm.types import Clip, Moment, Shot
+from vlm.types import Clip, Shot
 
 Message = dict[str, Any]
 
@@ -25,13 +25,12 @@ def decode(line: bytes) -> Message:
     return message
 
 
-def encode_job(clip: Clip, prompt: str) -> bytes:
+def encode_job(clip: Clip, **asked: Any) -> bytes:
+    """With either a `prompt` or `questions`."""
     shots = [(shot.time_s, base64.b64encode(shot.jpeg).decode()) for shot in clip.shots]
-    moments = [(moment.time_s, moment.box) for moment in clip.moments]
-    return encode("job", shots=shots, box=clip.box, moments=moments, prompt=prompt)
+    return encode("job", shots=shots, box=clip.box, **asked)
 
 
 def clip_of(job: Message) -> Clip:
     shots = [Shot(time_s, base64.b64decode(jpeg)) for time_s, jpeg in job["shots"]]
-    moments = [Moment(time_s, box and tuple(box)) for time_s, box in job["moments"]]
-    return Clip(shots, job["box"] and tuple(job["box"]), moments)
+    return Clip(shots, job["box"] and tuple(job["box"]))

@@ -9,13 +9,17 @@ import queue
 import signal
 import sys
 import threading
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn, cast
 
 from vlm import checkpoints, choices, wire
 from vlm.compilers import do_without_compilers
-from vlm.types import Backend, CaptionerError, Generate, Plan, Setup, UnsuitedError
+from vlm.types import Backend, CaptionerError, Setup, UnsuitedError
+
+if TYPE_CHECKING:
+    from vlm.answers import Answerer
 
 _PR_SET_PDEATHSIG = 1
 _LOWEST_PRIORITY = 19
@@ -43,7 +47,7 @@ class _Answer:
         self._replies = replies
         self.cancelled = False
 
-    def hear(self, piece: str, likelihood: float = 1.0) -> None:
+    def hear(self, piece: str, likeliest: Mapping[str, float] | None = None) -> None:
         _send(self._replies, "piece", text=piece)
 
     def wants_more(self) -> bool:
@@ -65,9 +69,9 @@ def main() -> NoReturn:
     jobs = _Jobs()
     threading.Thread(target=_read_jobs, args=(jobs, replies), daemon=True).start()
     try:
-        plan, generate = _prepare(setup, replies)
+        answerer = _prepare(setup, replies)
         while True:
-            _answer(*jobs.get(), plan, generate, replies)
+            _answer(*jobs.get(), answerer, replies)
     except CaptionerError as error:
         _send(replies, "unsuited" if isinstance(error, UnsuitedError) else "refused", error=str(error))
     except ImportError as error:
@@ -92,36 +96,42 @@ def _one_line(error: Exception) -> str:
     return " ".join(str(error).split())[:_MAX_ERROR_CHARACTERS].rstrip(".")
 
 
-def _prepare(setup: Setup, replies: BinaryIO) -> tuple[Plan, Generate]:
+def _prepare(setup: Setup, replies: BinaryIO) -> "Answerer":
     @functools.cache
     def locate(model: str) -> Path:
         return checkpoints.locate(
             model,
-            lambda name: _send(replies, "downloading", model=name),
+            lambda progress: _send(replies, "downloading", progress=progress),
             models_folder=setup.models_folder,
             borrow=not setup.fetch_only,
         )
 
-    backend = cast(Backend, importlib.import_module(f"vlm.backends.{choices.module_for(setup, locate)}"))
+    backend = cast(Backend, importlib.import_module(f"vlm.backends.{choices.module_for(setup)}"))
     plan = backend.plan(setup, locate)
     _send(replies, "planned", plan=asdict(plan))
     if setup.fetch_only:
         os._exit(0)
     _leave_the_hub()
-    generate = backend.load(setup, plan, locate)
+    from vlm.answers import Answerer  # Here, so that a missing Pillow is reported like any other package.
+
+    answerer = Answerer(backend.load(setup, plan, locate), plan)
+    answerer.measure_leans(setup.questions, plan.frames, _Answer(replies))
     _send(replies, "ready")
-    return plan, generate
+    return answerer
 
 
-def _answer(job: wire.Message, answer: _Answer, plan: Plan, generate: Generate, replies: BinaryIO) -> None:
-    from vlm.narration import narrate  # Here, so that a missing Pillow is reported like any other package.
-
+def _answer(job: wire.Message, listener: _Answer, answerer: "Answerer", replies: BinaryIO) -> None:
+    clip = wire.clip_of(job)
     try:
-        caption = narrate(generate, plan, wire.clip_of(job), job["prompt"], answer)
+        answer = (
+            answerer.describe(clip, job["prompt"], listener)
+            if "prompt" in job
+            else answerer.weigh(clip, job["questions"], listener)
+        )
     except CaptionerError as error:
         _send(replies, "refused", error=str(error))
     else:
-        _send(replies, "answered", text=caption, cancelled=answer.cancelled)
+        _send(replies, "answered", answer=answer, cancelled=listener.cancelled)
 
 
 def _read_jobs(jobs: _Jobs, replies: BinaryIO) -> None:

@@ -176,7 +176,7 @@ class Job:
         if self._captions:
             if isinstance(step, Step):
                 self._captions.keep(step.camera, step.frame)
-            self._captions.update(step.time_s, step.reports, step.vehicle.counts, step.vehicle.signals)
+            self._captions.update(step.time_s, step.reports, step.vehicle)
             self._captions.drain(step.time_s, final=isinstance(step, Step) and step.is_last)
             while self._answers:
                 yield self._answers.popleft()

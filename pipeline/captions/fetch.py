@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from detectors.weights import models_folder
+from pipeline.captions.statements import QUESTIONS
 from pipeline.config.captioner import CaptionerSettings
 from pipeline.errors import InputError
 from vlm.checkpoints import VIDEO_LLAVA, folder_named, locate
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def setup_of(settings: CaptionerSettings, *, yields: bool = True) -> Setup:
+    is_local = settings.backend != "openai"  # A server may well start after the daemon.
     return Setup(
         backend=settings.backend,
         model=settings.model,
@@ -28,6 +30,8 @@ def setup_of(settings: CaptionerSettings, *, yields: bool = True) -> Setup:
         timeout_s=settings.timeout_s,
         yields=yields,
         models_folder=str(models_folder()),
+        questions=QUESTIONS if is_local else (),
+        needs_known_answer=is_local,
     )
 
 
@@ -62,7 +66,7 @@ def portable_captioner(settings: CaptionerSettings) -> tuple[dict[str, Path], bo
     )
     files: dict[str, Path] = {}
     try:
-        module = module_for(setup, find)
+        module = module_for(setup)
         if module == "smolvlm":
             from vlm.smolvlm.conversion import converted
 

@@ -1,4 +1,4 @@
-"""Clips for `cabinsight caption`, from a path, an http(s) address or a data URL."""
+"""Shots for `cabinsight caption`, from a path, an http(s) address or a data URL."""
 
 import base64
 import binascii
@@ -9,13 +9,12 @@ from urllib.parse import unquote_to_bytes
 
 import httpx
 
-from pipeline.captions import moments
 from pipeline.captions.buffer import at_rate, shoot
 from pipeline.config.cameras import Camera
 from pipeline.errors import InputError
 from pipeline.sources.recording import read_recording
 from vlm.profiles import DEFAULT
-from vlm.types import Clip
+from vlm.types import Shot
 
 _MAX_DOWNLOAD_BYTES = 2**30
 _DOWNLOAD_TIMEOUT_S = 30.0
@@ -35,20 +34,21 @@ def name_of(source: str) -> str:
     return f"{scheme}://{rest.rpartition('@')[2].split('?')[0]}"
 
 
-def read_clip(source: str) -> Clip:
+def read_shots(source: str) -> Iterator[Shot]:
     if not is_url(source):
-        return _clip_in(Path(source))
+        yield from _shots_in(Path(source))
+        return
     with tempfile.NamedTemporaryFile(prefix="cabinsight-") as copy:  # MP4 can't be read without seeking.
         copy.writelines([_decode(source)] if source.lower().startswith("data:") else _download(source))
         copy.flush()
         try:
-            return _clip_in(Path(copy.name))
+            yield from _shots_in(Path(copy.name))
         except InputError as error:
             raise InputError(str(error).replace(copy.name, name_of(source))) from None
 
 
-def _clip_in(path: Path) -> Clip:
-    return moments.of_file(map(shoot, at_rate(read_recording(path, Camera()), DEFAULT.rate_hz)))
+def _shots_in(path: Path) -> Iterator[Shot]:
+    return map(shoot, at_rate(read_recording(path, Camera()), DEFAULT.rate_hz))
 
 
 def _decode(url: str) -> bytes:

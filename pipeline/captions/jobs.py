@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import reduce
+from typing import Literal
 from uuid import UUID
 
+from detectors.boxes import overlap
 from pipeline.captions.motion import union
+from pipeline.captions.statements import Tracked
 from pipeline.events.cabin import Counts, Signals
 from pipeline.events.caption import Nearby, Trigger
 from vlm.types import Box, Shot
@@ -15,10 +17,14 @@ BEFORE_S = 4.0
 """A fall is confirmed up to 3 s after it starts, and the window should open before that."""
 AFTER_S = 1.5
 """Enough to show how an incident turned out. Each second is added to the caption's delay."""
-_LONGEST_WINDOW_S = 12.0
+LONGEST_WINDOW_S = 12.0
 """Merging stops here: eight frames over a longer time could miss a fall altogether."""
+SAME_PERSON_IOU = 0.5
 QUEUE_LENGTH = 8
 """On a CPU, more than a minute of work."""
+FALLEN = ("fall", "person_down")
+OF_A_PERSON = (*FALLEN, "slumped")
+"""The incidents whose caption says how one person is."""
 
 
 class Urgency(IntEnum):
@@ -32,7 +38,7 @@ class Urgency(IntEnum):
 
 @dataclass(frozen=True)
 class Cause:
-    """One reason to look at one camera. It is owed a `caption` event."""
+    """One reason to look at one camera. Unless it is routine, it is owed a `caption` event."""
 
     trigger: Trigger
     urgency: Urgency
@@ -43,6 +49,18 @@ class Cause:
     request_id: str | None = None
     question: str | None = None
     on_token: Callable[[str], None] | None = None
+    phase: Literal["start", "follow-up", "end"] = "start"
+
+    @property
+    def is_routine(self) -> bool:
+        return not (self.incident_id or self.request_id)
+
+    def can_share_words(self, other: "Cause") -> bool:
+        """Whether one text is true of both incidents. What is said of one person must not go to another."""
+        if self.trigger not in OF_A_PERSON or other.trigger not in OF_A_PERSON:
+            return self.trigger not in OF_A_PERSON and other.trigger not in OF_A_PERSON
+        is_same_person = bool(self.box and other.box and overlap(self.box, other.box) >= SAME_PERSON_IOU)
+        return is_same_person and (self.phase == "end") == (other.phase == "end")
 
     @property
     def end_s(self) -> float:
@@ -51,7 +69,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Job:
-    """One run of the model. The shots, counts and signals are filled in when its window closes."""
+    """One run of the model. The shots and what was measured are filled in when its window closes."""
 
     causes: tuple[Cause, ...]
     """The most urgent first: it chooses the prompt."""
@@ -61,6 +79,7 @@ class Job:
     counts: Counts = field(default_factory=Counts)
     signals: Signals = field(default_factory=Signals)
     nearby: Nearby | None = None
+    person: Tracked | None = None
 
     @classmethod
     def of(cls, cause: Cause) -> "Job":
@@ -76,7 +95,7 @@ class Job:
         boxes = [cause.box for cause in self.causes if cause.box]
         if len(boxes) < len(self.causes):
             return None
-        return reduce(union, boxes)
+        return union(*boxes)
 
     def merged(self, later: "Job") -> "Job | None":
         """One job for both, if their windows overlap on one camera. A question is always its own job."""
@@ -85,15 +104,19 @@ class Job:
             self.lead.camera != later.lead.camera
             or "ask" in (self.lead.trigger, later.lead.trigger)
             or max(self.start_s, later.start_s) > min(self.end_s, later.end_s)
-            or end_s - start_s > _LONGEST_WINDOW_S
+            or end_s - start_s > LONGEST_WINDOW_S
         ):
             return None
         if not (self.lead.incident_id and later.lead.incident_id):
             # A routine description adds nothing, and must not widen an incident's window.
             return max(later, self, key=lambda job: job.lead.urgency)
-        causes = sorted(self.causes + later.causes, key=lambda cause: -cause.urgency)
+        if not all(one.can_share_words(other) for one in self.causes for other in later.causes):
+            return None
+        older, newer = sorted((self, later), key=lambda job: job.end_s)
+        by_incident = {cause.incident_id: cause for cause in (*newer.causes, *older.causes)}
+        causes = sorted(by_incident.values(), key=lambda cause: (-cause.urgency, cause.time_s))
         shots = sorted({*self.shots, *later.shots}, key=lambda shot: shot.time_s)
-        return replace(later, causes=tuple(causes), start_s=start_s, end_s=end_s, shots=tuple(shots))
+        return replace(newer, causes=tuple(causes), start_s=start_s, end_s=end_s, shots=tuple(shots))
 
 
 class JobQueue:

@@ -1,72 +1,34 @@
-"""Choosing what the model must see of a clip: before, the worst moment, and now."""
+"""Choosing what the model sees of a file, which may be of any length."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
-
-from pipeline.captions.motion import Drop, find_drop, thumbnails, union
+from pipeline.captions.motion import Drop, find_drop
 from vlm.sampling import evenly
-from vlm.types import Box, Clip, Moment, Shot
+from vlm.types import Clip, Shot
 
 _STRETCH_SHOTS, _OVERLAP_SHOTS = 150, 30
 """A file is searched 30 s at a time, so that its length costs no memory. The overlap holds a whole fall."""
 _OVERVIEW_SHOTS = 48
 """Several times the largest plan's frames, so that evenly spaced ones can be found among them."""
+_AT_REST_SHOTS = 3
+"""A video model gets this many of a drop's end."""
 
 
-def of_incident(shots: Sequence[Shot], time_s: float, box: Box | None) -> Clip:
-    """The worst moment is the incident's own, unless its person comes to rest after a drop."""
-    drop = find_drop(shots, within=box) if box else None
-    if box and drop:
-        box, before_s, time_s = union(box, drop.box), drop.start_s, drop.lowest_s
-    else:
-        before_s = shots[0].time_s
-    return Clip(
-        shots, box, _distinct(shots, [Moment(at_s, box) for at_s in (before_s, time_s, shots[-1].time_s)])
-    )
-
-
-def of_routine(shots: Sequence[Shot]) -> Clip:
-    """With nothing to go by, the worst moment is the calm one that is least like the start and the end."""
-    pictures = np.array(thumbnails(shots), np.int16)
-    unlike = np.minimum(abs(pictures - pictures[0]), abs(pictures - pictures[-1])).mean((1, 2))
-    motion = abs(np.diff(pictures, axis=0, prepend=pictures[:1])).mean((1, 2))
-    oddest = shots[int(np.argmax(unlike - motion / 2))]
-    return Clip(shots, moments=_distinct(shots, [Moment(oddest.time_s), Moment(shots[-1].time_s)]))
-
-
-def of_file(shots: Iterable[Shot]) -> Clip:
-    """A bounded number of shots from the first to the last, with those of the deepest drop among them."""
-    overview: list[Shot] = []
+def worst(shots: Iterable[Shot]) -> Clip:
+    """Where the deepest drop came to rest, or else the file's end."""
     deepest: Drop | None = None
-    of_drop: list[Shot] = []
     for stretch in _stretches(shots):
-        overview = _thinned(
-            [*overview, *(shot for shot in stretch if not overview or shot.time_s > overview[-1].time_s)]
-        )
         if (drop := find_drop(stretch)) and (deepest is None or drop.depth > deepest.depth):
-            deepest, of_drop = (
-                drop,
-                [shot for shot in stretch if shot.time_s in (drop.start_s, drop.lowest_s)],
-            )
-    if deepest is None:
-        return of_routine(overview)
-    kept = sorted({*overview, *of_drop}, key=lambda shot: shot.time_s)
-    # By the end they may have walked off, so that is seen whole.
-    moments = [
-        Moment(deepest.start_s, deepest.box),
-        Moment(deepest.lowest_s, deepest.box),
-        Moment(kept[-1].time_s),
-    ]
-    return Clip(kept, moments=_distinct(kept, moments))
+            deepest, until_rest = drop, [shot for shot in stretch if shot.time_s <= drop.lowest_s]
+    return Clip(until_rest[-_AT_REST_SHOTS:], deepest.box) if deepest else Clip(stretch[-_AT_REST_SHOTS:])
 
 
-def _distinct(shots: Sequence[Shot], moments: Sequence[Moment]) -> list[Moment]:
-    """Of several that fall on one shot, the first."""
-    by_shot: dict[Shot, Moment] = {}
-    for moment in moments:
-        by_shot.setdefault(min(shots, key=lambda shot: abs(shot.time_s - moment.time_s)), moment)
-    return list(by_shot.values())
+def overview(shots: Iterable[Shot]) -> Clip:
+    """A bounded number of shots, from the first to the last."""
+    kept: list[Shot] = []
+    for stretch in _stretches(shots):
+        kept = _thinned(sorted({*kept, *stretch}, key=lambda shot: shot.time_s))
+    return Clip(kept)
 
 
 def _stretches(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
@@ -79,7 +41,7 @@ def _stretches(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
     yield stretch
 
 
-def _thinned(shots: list[Shot]) -> list[Shot]:
+def _thinned(shots: Sequence[Shot]) -> list[Shot]:
     if len(shots) <= _OVERVIEW_SHOTS:
-        return shots
+        return list(shots)
     return [shots[index] for index in sorted({*evenly([shot.time_s for shot in shots], _OVERVIEW_SHOTS)})]

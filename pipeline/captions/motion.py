@@ -1,12 +1,11 @@
-"""Finding a clip's worst moment from its motion: where something went furthest down, and came to rest.
+"""Reading a clip's motion: where something went furthest down and came to rest, and whether someone moves.
 
-It only chooses frames. Sitting down and picking something up are drops too, and the model says which it was.
+A drop only chooses frames. Sitting down and picking something up are drops too.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import pairwise
 
 import cv2
@@ -36,13 +35,17 @@ _RISEN = 0.15
 """Of a blob's height: more than a bounce."""
 _CREEPING, _FASTEST = 0.005, 0.2
 """Paces, in a blob's height from one shot to the next. An outline that moves faster has split or merged."""
+_STILL, _MOVING = 0.01, 0.05
+"""The share of a person's box that changes between two shots."""
+_AGAINST_BACKGROUND = 3.0
+"""Their box must change this many times as much as the rest, or it may be the light or the vehicle."""
+_LEAST_WATCHED_S = 1.0
 
 _Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
 class Drop:
-    start_s: float
     lowest_s: float
     box: Box
     """Round its way down."""
@@ -73,36 +76,60 @@ class _Descent:
         return self.trail[-1]
 
 
-def find_drop(shots: Sequence[Shot], within: Box | None = None) -> Drop | None:
-    """The deepest drop, or None. With `within`, only one that lands there counts."""
+def find_drop(shots: Sequence[Shot]) -> Drop | None:
+    """The deepest drop, or None."""
     steps = list(_steps(shots))
     best: Drop | None = None
     for descent in _descents(steps):
         if descent.depth <= (best.depth if best else _LEAST_DEPTH):
             continue
-        shape = steps[0].changed.shape
-        if within and not _overlap(_fractions(descent.window, shape), within):
-            continue
         rest, calm = _rest(steps, descent)
         if (depth := descent.depth * calm) > (best.depth if best else _LEAST_DEPTH):
-            start = max(0, descent.step - 2 * _TRAIL_STEPS)
-            box = reduce(union, (_fractions(window, shape) for window in descent.trail))
-            best = Drop(shots[start].time_s, shots[rest].time_s, box, depth)
+            box = union(*(_fractions(window, steps[0].changed.shape) for window in descent.trail))
+            best = Drop(shots[rest].time_s, box, depth)
     return best
 
 
-def thumbnails(shots: Sequence[Shot]) -> list[NDArray[np.uint8]]:
+def is_moving(shots: Sequence[Shot], box: Box, others: Sequence[Box]) -> bool | None:
+    """Whether the person in the box moves, or None if that can't be told. The `others` are left out."""
+    pictures = _thumbnails(shots, 2 * _THUMBNAIL_PX)
+    inside, hidden = (_mask(boxes, pictures[0].shape) for boxes in ([box], others))
+    own, background = inside & ~hidden, ~inside & ~hidden
+    if shots[-1].time_s - shots[0].time_s < _LEAST_WATCHED_S or own.sum() <= inside.sum() / 2:
+        return None
+    changes = [_changed(before, after) for before, after in pairwise(pictures)]
+    shares = [(each[own].mean(), each[background].sum() / max(background.sum(), 1)) for each in changes]
+    if sum(theirs >= max(_MOVING, _AGAINST_BACKGROUND * rest) for theirs, rest in shares) >= 2:
+        return True
+    return False if max(theirs for theirs, _ in shares) < _STILL else None
+
+
+def _mask(boxes: Sequence[Box], shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    mask = np.zeros(shape, np.bool_)
+    for left, top, right, bottom in (
+        np.rint(np.clip(box, 0, 1) * (shape[::-1] * 2)).astype(int) for box in boxes
+    ):
+        mask[top:bottom, left:right] = True
+    return mask
+
+
+def _changed(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return np.asarray(cv2.blur(cv2.absdiff(before, after), (3, 3)) > _CHANGED_LEVELS)
+
+
+def _thumbnails(shots: Sequence[Shot], side_px: int) -> list[NDArray[np.uint8]]:
     """Grey, and all of one size."""
     height, width = _halved(shots[-1]).shape
     # Optical flow needs some rows and columns to work with, however narrow the picture.
-    size = [max(_THUMBNAIL_PX // 4, _THUMBNAIL_PX * side // max(width, height)) for side in (width, height)]
+    size = [max(side_px // 4, side_px * side // max(width, height)) for side in (width, height)]
     return [
         np.asarray(cv2.resize(_halved(shot), size, interpolation=cv2.INTER_AREA), np.uint8) for shot in shots
     ]
 
 
-def union(a: Box, b: Box) -> Box:
-    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+def union(*boxes: Box) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _halved(shot: Shot) -> NDArray[np.uint8]:
@@ -114,10 +141,12 @@ def _halved(shot: Shot) -> NDArray[np.uint8]:
 def _steps(shots: Sequence[Shot]) -> Iterator[_Step]:
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(1)
-    for (before, after), (earlier, later) in zip(pairwise(thumbnails(shots)), pairwise(shots), strict=True):
-        changed = cv2.blur(cv2.absdiff(before, after), (3, 3)) > _CHANGED_LEVELS
+    pictures = _thumbnails(shots, _THUMBNAIL_PX)
+    for (before, after), (earlier, later) in zip(pairwise(pictures), pairwise(shots), strict=True):
         moved_px = flow.calc(before, after, np.zeros((*before.shape, 2), np.float32))
-        yield _Step(changed, moved_px[..., 1].astype(np.float32), later.time_s - earlier.time_s)
+        yield _Step(
+            _changed(before, after), moved_px[..., 1].astype(np.float32), later.time_s - earlier.time_s
+        )
 
 
 def _descents(steps: Sequence[_Step]) -> Iterator[_Descent]:
@@ -179,7 +208,3 @@ def _meet(a: _Window, b: _Window) -> bool:
 def _fractions(window: _Window, shape: tuple[int, ...]) -> Box:
     (rows, columns), (height, width) = window, shape
     return columns.start / width, rows.start / height, columns.stop / width, rows.stop / height
-
-
-def _overlap(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

@@ -5,27 +5,33 @@ import threading
 import time
 from collections.abc import Callable
 
+from pipeline.captions.composing import Composer, Words
+from pipeline.captions.follow_ups import LONGEST_GAP_S
 from pipeline.captions.jobs import Job, JobQueue
 from pipeline.events.caption import CaptionerHealth
 from vlm.profiles import DEFAULT, Profile
 from vlm.supervisor import Captioner, CutShortError
-from vlm.types import CaptionerError, Clip, Setup
+from vlm.types import CaptionerError, Setup
 
 logger = logging.getLogger(__name__)
 
 _IDLE_CHECK_S = 0.5
 _STOP_WAIT_S = 1.5
+_CALM_S = 2 * LONGEST_GAP_S
+"""A reload costs captions, so it waits until no incident or question has come for this long."""
 _STOPPED = "cabinsight stopped before the caption was made"
 
-Report = Callable[[Job, str | None, str | None], None]
-"""Takes a job, and its text or its error."""
+Report = Callable[[Job, Words | None, str | None], None]
+"""Takes a job, and its words or its error. It has neither if there was nothing to say."""
 
 
 class Runner:
-    def __init__(self, setup: Setup, pose: Callable[[Job], tuple[Clip, str]], report: Report) -> None:
-        """`pose` gives what the model is shown for a job, and what it is asked."""
+    def __init__(
+        self, setup: Setup, compose: Callable[[Composer, Job], Words | None], report: Report
+    ) -> None:
         self._captioner = Captioner(setup)
-        self._pose, self._report = pose, report
+        self._compose, self._report = compose, report
+        self._calm_since_s = time.monotonic()
         self._changed = threading.Condition()
         self._queue = JobQueue()
         self._unreported = 0
@@ -98,6 +104,8 @@ class Runner:
                     self._load()
                 elif job := self._next_job():
                     self._answer(job)
+                elif time.monotonic() - self._calm_since_s >= _CALM_S:
+                    self._captioner.regain_full_plan()
         finally:
             self._refuse_all(_STOPPED if self._stopping else "the captioner's thread failed; see the log")
             self._captioner.close()
@@ -135,9 +143,10 @@ class Runner:
                 return not self._queue.outranks(job)
 
         self._busy_since_s = time.monotonic()
+        if not job.lead.is_routine:
+            self._calm_since_s = time.monotonic()
         try:
-            clip, prompt = self._pose(job)
-            text = self._captioner.caption(clip, prompt, job.lead.on_token, is_wanted)
+            words = self._compose(Composer(self._captioner, is_wanted), job)
         except CutShortError:
             if job.lead.incident_id:
                 self.submit(job)
@@ -150,7 +159,7 @@ class Runner:
                 logger.warning("No caption for %s: %s", job.lead.trigger, error)
             self._report(job, None, _STOPPED if self._stopping else str(error))
         else:
-            self._report(job, text, None)
+            self._report(job, words, None)
         finally:
             self._busy_since_s = None
             self._settle(1)

@@ -3,22 +3,25 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import Protocol
 
+from detectors.types import Person
 from pipeline.captions.buffer import FrameBuffer, at_rate
+from pipeline.captions.composing import Composer, Words
 from pipeline.captions.fetch import setup_of
+from pipeline.captions.follow_ups import FollowUps
 from pipeline.captions.jobs import Cause, Job, JobQueue, Urgency
-from pipeline.captions.posing import pose
 from pipeline.captions.questions import Gate, RateLimit, parse_question
 from pipeline.captions.runner import Runner
 from pipeline.captions.triggers import Triggers
 from pipeline.checks.gpu import intel_gpus
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.events.cabin import Counts, Signals
+from pipeline.events.cabin import Counts, Incident, Signals
 from pipeline.events.caption import Caption, CaptionerHealth, Window
 from pipeline.sources.frame import Frame
 
@@ -29,19 +32,35 @@ _OPEN_WINDOWS = 64
 _SLOW_S = 60.0
 
 
+class Measured(Protocol):
+    """The part of a `Vehicle` that captions must agree with."""
+
+    @property
+    def counts(self) -> Counts: ...
+
+    @property
+    def signals(self) -> Signals: ...
+
+    def people(self, camera: str) -> Sequence[Person]: ...
+
+
 class Captions:
     """Thread-safe, and only `drain` waits for the model. Any thread may call `emit`, with no lock held."""
 
     def __init__(
-        self, config: Config, emit: Callable[[Caption], None], utc: Callable[[float], datetime]
+        self,
+        config: Config,
+        emit: Callable[[Caption], None],
+        utc: Callable[[float], datetime],
+        open_incidents: Sequence[Incident] = (),
     ) -> None:
         self._settings = config.captioner
         self._is_on = config.captioner.backend != "none"
         self._cameras = config.cameras or (Camera(),)
         self._emit, self._utc = emit, utc
         roads = {camera.name for camera in self._cameras if camera.role == "road"}
-        posed = partial(pose, road_cameras=roads, configured=self._settings.prompts)
-        self._runner = Runner(setup_of(self._settings), posed, self._report)
+        compose = partial(Composer.of_job, road_cameras=roads, configured=self._settings.prompts)
+        self._runner = Runner(setup_of(self._settings), compose, self._report)
         self._gate = Gate([camera.name for camera in self._cameras])
         self._refusals = RateLimit()
         self._gpus = intel_gpus()
@@ -51,14 +70,16 @@ class Captions:
         """The caller's latest time and when it came. In `analyze` it stands still while the model works."""
         self.buffers = {camera.name: FrameBuffer() for camera in self._cameras}
         """By camera. `keep` fills them for every reader, even with captions off."""
-        self.reset()
+        self.reset([incident for incident in open_incidents if incident.camera in self.buffers])
 
-    def reset(self) -> None:
+    def reset(self, open_incidents: Sequence[Incident] = ()) -> None:
         """Forget frames, timers and counts, for a new recording. The model stays loaded."""
         with self._lock:
             for buffer in self.buffers.values():
                 buffer.clear()
             self._triggers = Triggers(self._settings, self._cameras)
+            self._follow_ups = FollowUps(open_incidents)
+            self._routine_texts: dict[str | None, str | None] = {}
             self._open = JobQueue(_OPEN_WINDOWS)
             self._counts, self._signals = Counts(), Signals()
 
@@ -72,12 +93,15 @@ class Captions:
             self.buffers[camera].need("captions", profile.rate_hz, profile.kept_side_px)
         self.buffers[camera].keep(frame)
 
-    def update(self, now_s: float, reports: Iterable[object], counts: Counts, signals: Signals) -> None:
+    def update(self, now_s: float, reports: Sequence[object], vehicle: Measured) -> None:
         if not self._is_on:
             return
         with self._lock:
-            self._clock, self._counts, self._signals = (now_s, time.monotonic()), counts, signals
-            ended = self._open_windows(self._triggers.update(now_s, reports)) + self._open.take_ended(now_s)
+            self._clock = now_s, time.monotonic()
+            self._counts, self._signals = vehicle.counts, vehicle.signals
+            causes = self._triggers.update(now_s, reports)
+            causes += self._follow_ups.update(now_s, reports, vehicle.people)
+            ended = self._open_windows(causes) + self._open.take_ended(now_s)
         self._close(ended, now_s)
 
     def ask(
@@ -165,19 +189,29 @@ class Captions:
             shots = tuple(at_rate(kept, self._runner.profile.rate_hz))
             end_s = min(window.end_s, now_s)
             job = replace(window, end_s=end_s, shots=shots, counts=self._counts, signals=self._signals)
-            job = replace(job, nearby=self._triggers.nearby.get(window.lead.camera or ""))
+            with self._lock:
+                nearby = self._triggers.nearby.get(window.lead.camera or "")
+                job = replace(job, nearby=nearby, person=self._follow_ups.person_of(job))
             if shots:
                 self._runner.submit(job)
-            elif job.lead.trigger != "timer":  # A dead camera is in `health`, and needs no reminders.
+            else:
                 self._report(job, None, "the camera gave no pictures in this window")
 
-    def _report(self, job: Job, text: str | None, error: str | None) -> None:
+    def _is_news(self, job: Job, words: Words | None) -> bool:
+        """Whether a routine caption says something that this camera's last one did not."""
+        before = self._routine_texts.get(job.lead.camera)
+        self._routine_texts[job.lead.camera] = words.text if words else None
+        return words is not None and words.text != before
+
+    def _report(self, job: Job, words: Words | None, error: str | None) -> None:
+        if job.lead.is_routine and (error or not self._is_news(job, words)):  # `health` has the errors.
+            return
         given_s, given_at_s = self._clock
         now_s = given_s + time.monotonic() - given_at_s
         start_s = job.shots[0].time_s if job.shots else job.start_s
         for cause in job.causes:
             latency_s = round(max(0.0, now_s - cause.time_s), 3)
-            if text:
+            if words:
                 self._latency_s = latency_s
             self._emit(
                 Caption(
@@ -185,7 +219,8 @@ class Captions:
                     request_id=cause.request_id,
                     trigger=cause.trigger,
                     camera=cause.camera,
-                    text=text,
+                    text=words and words.text,
+                    checked=words and words.checked,
                     error=error,
                     model=self._runner.health().model or self._settings.model,
                     window=Window(start=self._utc(start_s), end=self._utc(job.end_s)),

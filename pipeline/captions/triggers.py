@@ -49,7 +49,7 @@ class Triggers:
         return causes
 
     def finish(self, now_s: float) -> list[Cause]:
-        """A recording in which nothing was described gets one timed description of its end."""
+        """A recording in which nothing was described gets one routine look at its end."""
         return [] if self._has_fired else self._on_timer(now_s)
 
     def busiest_camera(self) -> str | None:

@@ -1,6 +1,7 @@
 """What one trial found."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -14,3 +15,5 @@ class Result:
     """One line on what was seen. It holds no secret."""
     remedy: str | None = None
     """What to do about a warning or a failure."""
+    measured: Mapping[str, float] = field(default_factory=dict)
+    """Figures for the report, by names that end in their units."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from detectors.taught import SOURCE_PX
+from detectors.types import DetectorError
 from pipeline.checks.result import Result
 from pipeline.config.cameras import Camera
 from pipeline.detection import open_taught
@@ -20,7 +21,7 @@ def check_taught(camera: Camera, samples: Sequence[Frame], device: str) -> Itera
     try:
         model = open_taught(camera.model, device)
         model.detect(np.zeros((360, 640, 3), np.uint8))
-    except (InputError, RuntimeError) as error:
+    except (InputError, DetectorError, RuntimeError) as error:
         yield Result(subject, "failed", str(error).strip().rpartition("\n")[2])
         return
     if not samples:

@@ -2,17 +2,16 @@
 
 import os
 import shutil
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-import numpy as np
-
-from detectors.types import DetectorError
+from detectors import known_answer
+from detectors.types import Detector, DetectorError
 from pipeline.checks.cameras import check_camera, check_orientation, check_overlap
-from pipeline.checks.captioner import check_captioner
+from pipeline.checks.captioner import check_captioner, detection_s
 from pipeline.checks.gpu import check_gpu, intel_gpus
+from pipeline.checks.report import memory_of
 from pipeline.checks.result import Result
 from pipeline.checks.signals import check_signals
 from pipeline.checks.taught import check_taught
@@ -25,8 +24,6 @@ from pipeline.http.site import Site
 from pipeline.outputs.brokers.probe import probe
 from pipeline.sources.frame import Frame
 from pipeline.stamps import EARLIEST_PLAUSIBLE, kernel_clock_is_synced
-
-_TRIAL_PICTURE = np.zeros((360, 640, 3), np.uint8)
 
 
 def run_trials(config: Config) -> Iterator[Result]:
@@ -55,8 +52,13 @@ def run_trials(config: Config) -> Iterator[Result]:
     yield from _brokers(config)
     yield from check_signals(config)
     yield from check_gpu()
-    yield from _detector(config, samples)
-    yield from check_captioner(config)
+    try:
+        detector = open_detector(config.detector, proves=True)
+        yield from _detector(config, detector, samples)
+    except (InputError, DetectorError) as error:
+        detector = None
+        yield Result("detector", "failed", str(error))
+    yield from check_captioner(config, detector)
 
 
 def _configuration(config: Config) -> Result:
@@ -121,22 +123,25 @@ def _brokers(config: Config) -> Iterator[Result]:
             yield Result(subject, "failed", str(error))
 
 
-def _detector(config: Config, samples: Mapping[str, Sequence[Frame]]) -> Iterator[Result]:
-    try:
-        detector = open_detector(config.detector)
-        detector.detect(_TRIAL_PICTURE, "person")  # Each model is compiled at its first use.
-        detector.detect(_TRIAL_PICTURE)
-    except (InputError, DetectorError) as error:
-        yield Result("detector", "failed", str(error))
-        return
-    started_s = time.monotonic()
-    detector.detect(_TRIAL_PICTURE)
-    took_ms = (time.monotonic() - started_s) * 1000
-    found = f"{detector.model} takes {took_ms:.0f} ms a picture on {detector.device}"
-    if config.detector.device == "auto" and detector.device.lower() == "cpu" and intel_gpus():
-        yield Result("detector", "warning", found, "The Intel GPU is unused; mend what is listed above.")
+def _detector(config: Config, detector: Detector, samples: Mapping[str, Sequence[Frame]]) -> Iterator[Result]:
+    confidences = {
+        f"{stage}_confidence": round(known_answer.figure_confidence(detector, stage), 3)
+        for stage in known_answer.STAGES
+    }
+    found = "its models give the test figure " + " and ".join(f"{each:.2f}" for each in confidences.values())
+    if all(confidences.values()):
+        yield Result("detector known answer", "ok", found, measured=confidences)
     else:
-        yield Result("detector", "ok", found)
+        remedy = "That is no fault only in a model that was trained for one view."
+        yield Result("detector known answer", "warning", found, remedy, confidences)
+    measured = {"detection_s": round(detection_s(detector), 4), **memory_of(os.getpid())}
+    found = f"{detector.model} takes {measured['detection_s'] * 1000:.0f} ms a picture on {detector.device}"
+    if config.detector.device == "auto" and detector.device.lower() == "cpu" and intel_gpus():
+        yield Result(
+            "detector", "warning", found, "The Intel GPU is unused; mend what is listed above.", measured
+        )
+    else:
+        yield Result("detector", "ok", found, measured=measured)
     yield from (Result("detector", "warning", warning) for warning in detector.warnings)
     for camera in config.cameras:
         yield from check_orientation(camera, samples[camera.name], detector)

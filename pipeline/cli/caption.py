@@ -12,16 +12,19 @@ def caption(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Clips or pictures: paths, http(s) or data URLs.")
     ],
-    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What to ask about each.")] = None,
+    prompt: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What to ask about the end of each.")
+    ] = None,
     config_files: ConfigFiles = None,
 ) -> None:
     """Describe clips or pictures with the captioner: one line for each, in order."""
+    from pipeline.captions import moments
+    from pipeline.captions.composing import Composer
     from pipeline.captions.fetch import setup_of
-    from pipeline.captions.files import is_url, name_of, read_clip
+    from pipeline.captions.files import is_url, name_of, read_shots
     from pipeline.config.captioner import MAX_PROMPT_CHARACTERS
     from pipeline.config.loader import load_config
     from pipeline.logs import start_logging
-    from vlm.prompts import QUESTION
     from vlm.supervisor import Captioner
     from vlm.types import CaptionerError
 
@@ -37,10 +40,14 @@ def caption(
 
     status = 0
     with Captioner(setup_of(settings, yields=False)) as captioner:
+        composer = Composer(captioner)
         for file in files:
             try:
-                clip = read_clip(file)
-                print(captioner.caption(clip, prompt or QUESTION), flush=True)
+                shots = read_shots(file)
+                words = (
+                    composer.answer(moments.overview(shots), prompt) if prompt else composer.of_file(shots)
+                )
+                print(words.text if words.checked else f"Unchecked: {words.text}", flush=True)
             except (InputError, CaptionerError) as error:
                 is_bad_input = isinstance(error, InputError)
                 if not is_bad_input and not captioner.has_been_ready:

@@ -28,7 +28,7 @@ def run(config_files: ConfigFiles = None) -> None:
 
     start_logging()
     config = load_config(config_files)
-    daemon = Daemon(config, open_detector(config.detector))
+    daemon = Daemon(config, open_detector(config.detector, proves=True))
     stop = threading.Event()
     for number in STOP_SIGNALS:
         # A handler runs on the main thread, which may hold the event's own lock at that moment.

@@ -36,24 +36,29 @@ class CaptionerSettings(Section):
     timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 120
     """A model silent for this long has hung (five times as long while loading). Also a server's limit."""
     interval_s: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 300
-    """Describe each `cabin` and `road` camera this often. 0 turns the timer off."""
+    """Look at each `cabin` and `road` camera this often. 0 turns the timer off."""
     occupancy_change: NonNegativeInt = 5
-    """Describe the cabin when the total changes by this many people within a minute. 0 turns that off."""
+    """Look at the cabin when the total changes by this many people within a minute. 0 turns that off."""
     prompts: dict[PromptSubject, Annotated[str, Field(min_length=1, max_length=MAX_PROMPT_CHARACTERS)]] = {}  # noqa: RUF012
-    """Your own prompts, by trigger or for `road` cameras. `{measured}` stands for the counts and signals,
-    and `{question}` for the default question."""
+    """Your own prompts, by trigger or for `road` cameras. Free answers are unchecked. `{measured}` stands for
+    the counts and signals, and `{question}` for a request to describe the picture."""
     ask: bool = False
     """Answer questions from the `cmd/ask` topic and the page."""
 
     @field_validator("url")
     @classmethod
     def _is_a_web_address(cls, url: str | None) -> str | None:
-        if url is not None:
+        if url is None:
+            return None
+        if "@" in url or "?" in url:  # First, since the parser's errors quote the text.
+            raise ValueError("must hold no password or query; a key goes in api_key")
+        try:
             parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-                raise ValueError("must look like http://127.0.0.1:8081/v1")
-            if "@" in parts.netloc or parts.query:
-                raise ValueError("must hold no password or query; a key goes in api_key")
+            is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise ValueError("must look like http://127.0.0.1:8081/v1")
         return url
 
     @model_validator(mode="after")

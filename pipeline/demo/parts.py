@@ -71,7 +71,7 @@ class Parts:
     """One line on what stands in for what, and how to get the real thing."""
 
 
-def gather(own_videos: Sequence[Path], scratch: Path) -> Parts:
+def gather(own_videos: Sequence[Path], scratch: Path, caption_model: str) -> Parts:
     videos = _checked(own_videos) or _published_clips()
     stand_ins: dict[str, str] = {}
     files = []
@@ -94,8 +94,7 @@ def gather(own_videos: Sequence[Path], scratch: Path) -> Parts:
     real_time = not stand_ins and (
         _warm_up(detector, videos.values()) <= _SLOWEST_ROUND_S or bool(own_videos)
     )
-    # In real time the timer would only keep the model from the fall.
-    captioner = CaptionerSettings(ask=True, interval_s=0) if real_time else CaptionerSettings(ask=True)
+    captioner = CaptionerSettings(model=caption_model, ask=True, interval_s=0)
     remedies = [f"put {' and '.join(files)} in {models_folder()}"] if files else []
     try:
         fetch_captioner(captioner)

@@ -24,19 +24,20 @@ from pipeline.demo.stepper import Stepper
 from pipeline.demo.transcript import Transcript
 from pipeline.events import EVENT
 from pipeline.events.base import topic
+from vlm.checkpoints import SMOLVLM
 
 FLEET, VEHICLE = "demo", "bus-1"
 VIDEO_NAME = "cabinsight-demo.mp4"
-QUESTION = "What are the people doing?"
+QUESTION = "Is anyone standing?"
 TOO_SLOW = "This computer is too slow or busy for real time, so the clips are stepped through in turn."
 POLL_S = 0.1
 
 
-def run_demo(videos: Sequence[Path], *, stay: bool, blur: bool = True) -> None:
+def run_demo(videos: Sequence[Path], *, stay: bool, blur: bool = True, caption_model: str = SMOLVLM) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     with tempfile.TemporaryDirectory(prefix="cabinsight-demo-") as scratch:
         console.print("Getting the clips and models ready. The first run downloads about 2 GB.", style="dim")
-        parts = gather(videos, Path(scratch))
+        parts = gather(videos, Path(scratch), caption_model)
         if parts.swaps:
             console.print(parts.swaps, style="yellow")
         elif not parts.real_time:
@@ -145,13 +146,16 @@ class _Show:
         return not playing
 
     def _ask_if_nothing_happened(self, client: Client) -> None:
-        if isinstance(self._player, Daemon) and not (
-            self._transcript.captions or self._transcript.uncaptioned
-        ):
+        if not self._has_captioner or self._transcript.captions or self._transcript.uncaptioned:
+            return
+        self._console.print(f"{'':10}Asking camera {self._last_camera}: {QUESTION}", style="dim")
+        if isinstance(self._player, Stepper):
+            self._player.ask("demo", self._last_camera, QUESTION, 0, None)
+        else:
             question = {"request_id": "demo", "camera": self._last_camera, "text": QUESTION}
             client.publish(topic(FLEET, VEHICLE, "cmd/ask"), json.dumps(question), qos=1)
 
     def _has_its_captions(self) -> bool:
-        if isinstance(self._player, Stepper) or not self._has_captioner:
+        if not self._has_captioner:
             return True
         return self._transcript.captions > 0 and not self._transcript.uncaptioned

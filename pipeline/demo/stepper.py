@@ -43,7 +43,7 @@ class Stepper:
         self._delivery = Delivery(config, self._stamper.stamp)
         self._captions = Captions(config, self._publish, self._utc)
         self._saved = SavedZones(config)  # Zones saved on the page apply from the next pass.
-        self._page = Page(config, self._rezone, self._ask, saved=self._saved)
+        self._page = Page(config, self._rezone, self.ask, saved=self._saved)
         self._viewers = viewer, self._page
 
     def run(self, stop: threading.Event) -> None:
@@ -74,9 +74,7 @@ class Stepper:
                     for viewer in self._viewers if step.people is not None else ():
                         viewer.show(name, step.frame, step.people or ())
                     self._captions.keep(name, step.frame)
-                    self._captions.update(
-                        self._media_s, step.reports, step.vehicle.counts, step.vehicle.signals
-                    )
+                    self._captions.update(self._media_s, step.reports, step.vehicle)
                     self._captions.drain(self._media_s, final=step.is_last)
             self.played = not self._config.cameras[0].loop
 
@@ -84,7 +82,7 @@ class Stepper:
         for camera in cameras:
             self._captions.buffers[camera.name].masks = camera.masks
 
-    def _ask(
+    def ask(
         self,
         request_id: str,
         camera: str | None,

@@ -49,7 +49,11 @@ class Transcript:
             case CaptionEvent():
                 self.captions += 1
                 self.uncaptioned.discard(event.incident_id)
-                said = f'"{event.text}"' if event.text else f"none: {event.error}"
+                said = (
+                    f'"{event.text}"{"" if event.checked else " (unchecked)"}'
+                    if event.text
+                    else f"none: {event.error}"
+                )
                 return f"{event.trigger}, camera {event.camera}{_tag(event.incident_id)}: {said}"
             case DoorEvent():
                 return f"{event.door}: {event.boardings} in, {event.alightings} out"

@@ -29,7 +29,9 @@ class Caption(Model):
     trigger: Trigger
     camera: str | None
     text: str | None = None
-    """A model's words, which may be wrong. Null when `error` is set."""
+    """It rests on a model, and may be wrong. Null when `error` is set."""
+    checked: bool | None = None
+    """True if each statement passed a measured level, and false for a model's free words."""
     error: str | None = None
     model: str
     window: Window

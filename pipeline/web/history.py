@@ -24,6 +24,8 @@ LAST_WRITE_S = 0.5
 class Quote(Model):
     text: str | None
     error: str | None
+    checked: bool | None = None
+    time: Timestamp | None = None
 
 
 class IncidentRecord(Model):

@@ -53,7 +53,7 @@ class Questions:
                 while answer.pieces:
                     yield _line(piece=answer.pieces.pop(0))
                 if caption:
-                    yield _line(text=caption.text, error=caption.error)
+                    yield _line(text=caption.text, error=caption.error, checked=caption.checked)
                     return
                 await asyncio.sleep(POLL_S)
             yield _line(text=None, error="The daemon is stopping.")
@@ -61,5 +61,5 @@ class Questions:
             del self._awaited[request_id]
 
 
-def _line(**fields: str | None) -> str:
+def _line(**fields: str | bool | None) -> str:
     return json.dumps(fields) + "\n"

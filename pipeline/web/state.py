@@ -100,7 +100,7 @@ class State:
     def _note_caption(self, caption: CaptionEvent) -> None:
         self.captions_made["error" if caption.error else "text"] += 1
         if caption.incident_id and (record := self.incidents.get(caption.incident_id)):
-            quote = Quote(text=caption.text, error=caption.error)
+            quote = Quote.model_validate(caption, from_attributes=True)
             self.incidents[record.incident_id] = record.model_copy(update={"caption": quote})
         elif caption.trigger != "ask":
             self.captions.append(caption)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 import shlex
 import sys
 import threading
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from vlm.prompts import BRIEFLY
 from vlm.types import Clip, Shot
 
 
@@ -39,8 +41,18 @@ def events(*pieces):
     return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
 
 
+def yes_or_no(log_odds):
+    yes = 1 / (1 + math.exp(-log_odds))
+    likeliest = [{"token": "Yes", "logprob": math.log(yes)}, {"token": "No", "logprob": math.log(1 - yes)}]
+    choice = {"delta": {"content": "Yes"}, "logprobs": {"content": [{"top_logprobs": likeliest}]}}
+    return f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
+
+
 class ChatServer(ThreadingHTTPServer):
-    """A request takes the next of `replies`: (status, body), or an event that holds up the usual one."""
+    """A request takes the next of `replies`: (status, body), or an event that holds up the usual one.
+
+    A yes-or-no question gets yes if it has a word of `sees`, else no, and an even chance for a blank picture.
+    """
 
     USUAL = "A passenger sits. Another stands."
 
@@ -49,6 +61,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.replies = deque()
         self.requests = []
+        self.sees = set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -81,6 +94,10 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, threading.Event):
             reply.wait(120)
         usual = 200, events("A passenger", " sits.", " Another stands.", " A third")
+        if (prompt := self.server.prompts()[-1]).endswith(BRIEFLY):
+            is_blank = self.server.pictures(-1)[0].size == (512, 512)
+            is_seen = any(word in prompt for word in self.server.sees)
+            usual = 200, yes_or_no(0 if is_blank else 4 if is_seen else -4)
         self._send(*(reply if isinstance(reply, tuple) else usual))
 
     def _send(self, status, body):

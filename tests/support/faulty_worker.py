@@ -5,10 +5,12 @@ import os
 import signal
 import sys
 import time
+from functools import partial
 
-from vlm import checkpoints, worker
+from vlm import checkpoints, known_answer, worker
 from vlm.plan import GIB, Device, Size, make_plan
-from vlm.types import UnsuitedError
+from vlm.prompts import BRIEFLY
+from vlm.types import NotFiniteError, UnsuitedError
 
 ERRORS = {
     "torch out of memory": type("OutOfMemoryError", (RuntimeError,), {})("XPU out of memory. Tried 2 GiB"),
@@ -19,6 +21,7 @@ ERRORS = {
         "level_zero backend failed with error: 40 (UR_RESULT_ERROR_OUT_OF_RESOURCES)"
     ),
     "device lost": RuntimeError("level_zero backend failed with error: 20 (UR_RESULT_ERROR_DEVICE_LOST)"),
+    "NaN": NotFiniteError(),
     "bug": KeyError("pixel_values"),
 }
 SIGNALS = {"abort": signal.SIGABRT, "killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
@@ -27,12 +30,16 @@ LOADING = sys.argv[1]
 
 def plan(setup, locate):
     if LOADING == "slow download":
-        worker._send(REPLIES[0], "downloading", model=setup.model)
+        worker._send(REPLIES[0], "downloading", progress=setup.model)
         time.sleep(7 * setup.timeout_s)
     if LOADING == "no GPU" and setup.if_it_fits:
         raise UnsuitedError("torch finds no GPU")
     card = Device("xpu", 24 * GIB)
-    size = Size(checkpoints.VIDEO_LLAVA_PARAMETERS.weight_bytes(card), checkpoints.cache_bytes_per_token({}))
+    size = Size(
+        checkpoints.VIDEO_LLAVA_PARAMETERS.weight_bytes(card),
+        checkpoints.cache_bytes_per_token({}),
+        "video_llava",
+    )
     if setup.model == checkpoints.SMOLVLM:
         size = Size({"16bit": GIB}, 0, "smolvlm")
     return make_plan(setup.model, size, Device("cpu", 8 * GIB) if setup.device == "cpu" else card, setup)
@@ -48,10 +55,13 @@ def load(setup, plan, locate):
     ):
         raise RuntimeError("no kernel for this device")
     print("Libraries print things.")
-    return generate
+    return partial(generate, is_sane=LOADING != "nonsense on a GPU" or plan.device == "cpu")
 
 
-def generate(pictures, prompt, listener):
+def generate(pictures, prompt, listener, is_sane):
+    if prompt == known_answer.QUESTION or prompt.endswith(BRIEFLY):
+        listener.hear("No." if prompt.endswith(BRIEFLY) else "Green." if is_sane else "!!! the")
+        return
     if prompt in ERRORS:
         raise ERRORS[prompt]
     if prompt in SIGNALS:

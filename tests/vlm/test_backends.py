@@ -1,7 +1,6 @@
 """The optional runtimes themselves, each through a real worker. `make test-backends` sets them up."""
 
 import subprocess
-from dataclasses import replace
 
 import httpx
 import pytest
@@ -28,9 +27,11 @@ RED, BLUE = clip_of("red", "red"), clip_of("blue", "blue")
     ids=["ipex-llm", "openvino"],
 )
 def test_a_runtime_streams_words_that_depend_on_the_clip(backend, python, model, device, precision):
-    with Captioner(Setup(backend, str(model), device, python=str(python), yields=False)) as captioner:
+    with Captioner(
+        Setup(backend, str(model), device, python=str(python), yields=False, needs_known_answer=False)
+    ) as captioner:
         pieces = []
-        red = captioner.caption(RED, "Well?", pieces.append)
+        red = captioner.describe(RED, "Well?", pieces.append)
         assert (captioner.plan.device, captioner.plan.precision, captioner.plan.frames) == (
             device,
             precision,
@@ -39,17 +40,11 @@ def test_a_runtime_streams_words_that_depend_on_the_clip(backend, python, model,
         assert len(pieces) > 1
         assert "".join(pieces).startswith(red)
         with pytest.raises(CutShortError):
-            captioner.caption(BLUE, "Well?", is_wanted=lambda: False)
-        assert captioner.caption(RED, "Well?") == red != captioner.caption(BLUE, "Well?")
-        assert captioner.caption(clip_of("red"), "Is this <video> a still?")
+            captioner.describe(BLUE, "Well?", is_wanted=lambda: False)
+        assert captioner.describe(RED, "Well?") == red != captioner.describe(BLUE, "Well?")
+        assert captioner.describe(clip_of("red"), "Is this <video> a still?")
+        assert captioner.weigh(RED, ["Is it red?"]) == [None]  # Random weights say neither yes nor no.
         assert captioner.restarts == 0
-
-
-def test_ipex_llm_captions_with_a_smaller_plan():
-    setup = Setup("ipex-llm", str(backends.IPEX_MODEL), "cpu", python=str(backends.IPEX_PYTHON), yields=False)
-    with Captioner(replace(setup, setbacks=1)) as captioner:
-        assert captioner.caption(RED, "Well?") != captioner.caption(BLUE, "Well?")
-        assert captioner.plan.frames == 4
 
 
 def test_ipex_llm_refuses_a_computer_that_cannot_hold_the_weights_before_they_are_quantised(monkeypatch):
@@ -106,13 +101,15 @@ def test_llama_server_sees_the_frames(llama_url):
         Setup("openai", url=llama_url, api_key="sesame", timeout_s=600, yields=False)
     ) as captioner:
         pieces = []
-        assert "red" in captioner.caption(RED, "What colour is this?", pieces.append).lower()
-        assert "blue" in captioner.caption(BLUE, "What colour is this?").lower()
+        assert "red" in captioner.describe(RED, "What colour is this?", pieces.append).lower()
+        assert "blue" in captioner.describe(BLUE, "What colour is this?").lower()
+        red, blue = (captioner.weigh(clip, ["Is it red?"])[0] for clip in (RED, BLUE))
+        assert red > blue
         assert len(pieces) > 1
         assert captioner.plan.model == "smol"
 
 
 def test_llama_server_refuses_a_wrong_key(llama_url):
-    setup = Setup("openai", url=llama_url, api_key="barley", yields=False)
+    setup = Setup("openai", url=llama_url, api_key="barley", yields=False, needs_known_answer=False)
     with Captioner(setup) as captioner, pytest.raises(CaptionerError, match=r"401; check captioner\.api_key"):
-        captioner.caption(RED, "Well?")
+        captioner.describe(RED, "Well?")

@@ -1,12 +1,13 @@
 import json
+import threading
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from vlm import checkpoints
+from vlm import checkpoints, choices
 from vlm.plan import Parameters
-from vlm.types import CaptionerError
+from vlm.types import CaptionerError, Setup
 
 
 @pytest.fixture
@@ -14,15 +15,19 @@ def hub(tmp_path, monkeypatch):
     """Our cache and the user's, with a hub that has every model but one."""
     monkeypatch.setenv("CABINSIGHT_MODELS", str(tmp_path / "ours"))
 
-    def snapshot(model, cache, local_only):
+    def snapshot(model, cache, files, local_only):
         folder = (cache or tmp_path / "users") / model
         if model == "some/missing" or (local_only and not folder.exists()):
             raise FileNotFoundError
-        if not local_only:
+        if "*.safetensors" not in files:
+            put(folder)
+            (folder / "config.json").write_text('{"model_type": "qwen2_vl"}')
+        elif not local_only:
             put(folder, "model.safetensors", "second.safetensors")
         return folder
 
     monkeypatch.setattr(checkpoints, "_snapshot", snapshot)
+    monkeypatch.setattr(checkpoints, "_download_bytes", lambda _: 15 * 10**9)
     return tmp_path
 
 
@@ -46,6 +51,34 @@ def test_the_hub_is_contacted_only_when_no_cache_has_the_model(hub, present, bor
     announced = []
     assert checkpoints.locate("some/model", announced.append, borrow=borrow) == hub / found / "some/model"
     assert len(announced) == downloads
+
+
+def test_a_download_tells_its_size_first_and_then_its_progress(hub, monkeypatch):
+    put(blobs := hub / "ours/hub/models--some--model/blobs")
+    lines, has_progressed, download = [], threading.Event(), checkpoints._download
+
+    def slowly(model, files):
+        assert lines[0] == "some/model (15.0 GB)"
+        with (blobs / "first.incomplete").open("wb") as file:
+            file.truncate(2 * 10**9)
+        assert has_progressed.wait(30)
+        return download(model, files)
+
+    def hear(line):
+        lines.append(line)
+        if line == "some/model: 2.0 of 15.0 GB":
+            has_progressed.set()
+
+    monkeypatch.setattr(checkpoints, "_download", slowly)
+    monkeypatch.setattr(checkpoints, "_PROGRESS_S", 0.01)
+    checkpoints.locate("some/model", hear)
+
+
+@pytest.mark.parametrize("model", [checkpoints.VIDEO_LLAVA, "some/model"])
+def test_openvino_refuses_a_model_before_its_weights_are_downloaded(hub, model):
+    with pytest.raises(CaptionerError, match="neither SmolVLM2 nor an export"):
+        choices.module_for(Setup("openvino", model, models_folder=str(hub)))
+    assert not list(hub.rglob("*.safetensors"))
 
 
 def test_an_interrupted_download_is_taken_up_again(hub):

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +10,7 @@ from tests.support.captioner import ChatServer, clip_of, events
 from tests.support.parts import free_port
 from vlm.backends import openai
 from vlm.sampling import sample
-from vlm.types import CaptionerError, Moment, Setup
+from vlm.types import CaptionerError, Setup
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def streamed(delta, **more):
 def ask(url, wants_more=lambda: True, **settings):
     setup, pieces = Setup("openai", url=url, **settings), []
     plan = openai.plan(setup, None)
-    listener = SimpleNamespace(hear=pieces.append, wants_more=wants_more)
+    listener = SimpleNamespace(hear=lambda piece, _=None: pieces.append(piece), wants_more=wants_more)
     openai.load(setup, plan, None)(
         sample(clip_of("red", "blue", size=(1920, 1080)), plan.frames, 512), "Well?", listener
     )
@@ -105,14 +104,22 @@ def test_waiting_for_a_silent_server_can_be_cut_short(server):
     assert ask(server.url, wants_more=lambda: not server.requests) == ""
 
 
-def test_a_server_that_refuses_so_many_frames_gets_the_worst_and_the_last_from_then_on(server):
+def test_a_server_that_refuses_so_many_frames_gets_the_first_and_the_last_from_then_on(server):
     server.replies.append(
         (400, '{"error": {"message": "At most 2 image(s) may be provided in one prompt."}}')
     )
     setup = Setup("openai", url=server.url)
     generate = openai.load(setup, openai.plan(setup, None), None)
-    clip = replace(clip_of("black", "black", "white", "gray"), moments=[Moment(0), Moment(1), Moment(1.5)])
+    clip = clip_of("white", "black", "black", "gray")
     for _ in range(2):
-        generate(sample(clip, 4, 512), "Well?", SimpleNamespace(hear=len, wants_more=lambda: True))
+        generate(
+            sample(clip, 4, 512), "Well?", SimpleNamespace(hear=lambda *_: None, wants_more=lambda: True)
+        )
     assert [len(server.pictures(index)) for index in range(3)] == [4, 2, 2]
     assert [picture.getpixel((0, 0))[0] for picture in server.pictures(2)] == [255, 128]
+
+
+def test_a_server_that_streams_no_probabilities_is_asked_without_them(server):
+    server.replies.append((400, '{"error": "logprobs are not supported in streaming mode."}'))
+    assert ask(server.url).startswith(server.USUAL)
+    assert [request.get("logprobs") for request in server.requests] == [True, None]

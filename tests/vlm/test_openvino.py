@@ -29,7 +29,8 @@ CORE = SimpleNamespace(
     ],
 )
 def test_devices_go_by_openvinos_names(asked, name, free_gib):
-    assert find_device(CORE, Setup(device=asked, host_free_bytes=8 * GIB)) == Device(name, free_gib * GIB)
+    found = find_device(CORE, Setup(device=asked, host_free_bytes=8 * GIB))
+    assert found == Device(name, free_gib * GIB, shares_memory=name == "GPU")
 
 
 @pytest.mark.parametrize("asked", ["NPU", "GPU.2", "AUTO:NPU,CPU", "xpu"])

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support.captioner import clip_of, jpeg
 from vlm.sampling import crop_round, evenly, sample, squared
-from vlm.types import Clip, Moment, Shot
+from vlm.types import Clip, Shot
 
 FRACTIONS = st.floats(-0.1, 1.1)
 
@@ -48,15 +48,3 @@ def test_frames_are_capped_and_of_one_size_even_if_the_camera_changes():
 def test_a_still_stays_one_picture_and_is_padded_not_cut():
     (image,) = sample(clip_of("white"), 8, 512).images
     assert squared(image).getbbox() == (0, 35, 160, 125)
-
-
-@given(
-    st.lists(st.integers(0, 18), min_size=2, max_size=2, unique=True).map(sorted), st.sampled_from([2, 4, 8])
-)
-def test_a_video_holds_the_moments_in_order_and_the_worst_is_the_last_to_go(moments, count):
-    shots = [Shot(index, jpeg((10 * index,) * 3, (8, 8))) for index in range(20)]
-    pictures = sample(Clip(shots, moments=[Moment(time_s) for time_s in (*moments, 19)]), count, 512)
-    seen = [round(image.getpixel((0, 0))[0] / 10) for image in pictures.images]
-    assert (len(seen), seen[-1], seen[pictures.worst]) == (count, 19, moments[1])
-    assert seen == sorted(seen)
-    assert moments[0] in seen or count == 2

@@ -13,15 +13,13 @@ from PIL import Image
 from pipeline.captions.fetch import portable_captioner, setup_of
 from pipeline.config.captioner import CaptionerSettings
 from pipeline.errors import InputError
-from tests.support.captioner import jpeg
 from tests.support.parts import missing
 from vlm import checkpoints
 from vlm.backends import smolvlm
-from vlm.prompts import QUESTION
 from vlm.smolvlm import conversion
 from vlm.smolvlm.runtime import SmolVlm
 from vlm.supervisor import Captioner
-from vlm.types import CaptionerError, Clip, Moment, Pictures, Shot
+from vlm.types import CaptionerError, Clip, Pictures, Shot
 
 SMALLEST = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
 PHOTOGRAPH = Path(str(distribution("ultralytics-opencv-headless").locate_file("ultralytics/assets/bus.jpg")))
@@ -53,7 +51,7 @@ def test_tokens_features_and_every_next_word_agree_with_torch(checkpoint, setup)
     folder = conversion.converted(setup, lambda _: checkpoint)
     ours = SmolVlm(folder, "CPU", smolvlm.properties(setup, "CPU"))
     features = ours.features(image)
-    tokens = ours.tokens_for(prompt, len(features))
+    tokens = ours.tokens_for(prompt)
     scores, said = [ours.begin(tokens, features)], []
     for _ in range(16):
         said.append(int(scores[-1].argmax()))
@@ -69,6 +67,14 @@ def test_tokens_features_and_every_next_word_agree_with_torch(checkpoint, setup)
     moved = abs(likelihoods(np.array(scores)) - likelihoods(expected)).sum(1) / 2
     assert moved.mean() < 0.1
     assert (np.argmax(scores, 1) == expected.argmax(1)).mean() > 0.8
+
+    # A question that follows another about the same picture must not see that one.
+    def first_words(question):
+        return next(likeliest for _, likeliest in ours.answer(image, question) if likeliest)
+
+    fresh = first_words("Is there a bus?")
+    first_words("The answer to the next question is no. Is there a horse?")
+    assert first_words("Is there a bus?")[" Yes"] == pytest.approx(fresh[" Yes"], abs=0.05)
 
 
 def carry(settings, vehicle, monkeypatch):
@@ -97,16 +103,18 @@ def test_a_folder_is_carried_only_from_the_models_folder(tmp_path, monkeypatch):
         portable_captioner(CaptionerSettings(model=str(tmp_path / "tuned")))
 
 
-def test_the_converted_files_alone_tell_two_moments_without_torch(checkpoint, tmp_path, monkeypatch):
+def test_the_converted_files_alone_give_the_known_answer_and_tell_what_is_there_without_torch(
+    checkpoint, tmp_path, monkeypatch
+):
     settings = CaptionerSettings(model=SMALLEST, device="cpu")
     assert not carry(settings, tmp_path, monkeypatch)
     assert not list(tmp_path.rglob("*.safetensors"))
-    setup = setup_of(settings, yields=False)
-    clip = Clip([Shot(0, PHOTOGRAPH.read_bytes()), Shot(1, jpeg("red"))], moments=[Moment(0), Moment(1)])
-    with Captioner(setup) as captioner:
-        before, after = captioner.caption(clip, QUESTION).split("Then")
-        assert "bus" in before
-        assert "red" in after
+    with Captioner(replace(setup_of(settings, yields=False), questions=())) as captioner:
+        bus, horse = captioner.weigh(
+            Clip([Shot(0, PHOTOGRAPH.read_bytes())]), ["Is there a bus?", "Is there a horse?"]
+        )
+        assert bus > horse + 1
+        assert "green" in captioner.known_answer.lower()
         worker = psutil.Process(captioner._worker._process.pid)
         assert not [each.path for each in worker.memory_maps() if "/torch/" in each.path]
         assert (captioner.plan.device, captioner.plan.precision) == ("CPU", "8bit")

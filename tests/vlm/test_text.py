@@ -51,18 +51,28 @@ def test_a_question_cannot_hold_a_models_special_tokens(markup):
     assert "<image>" not in cleaned
 
 
-@pytest.mark.parametrize("subject", ["fall", "person_down", "harsh_braking", "timer", "a_new_kind"])
-@pytest.mark.parametrize("of_person", [False, True])
-@pytest.mark.parametrize("of_video", [False, True])
-def test_no_prompt_tells_the_model_what_is_suspected(subject, of_person, of_video):
-    prompt = prompts.prompt_for(subject, {}, prompts.in_words({"passengers": 3}, False, 8.0))
-    prompt = prompts.with_question(prompt, of_person=of_person, of_video=of_video).lower()
-    assert "moving" in prompt
-    assert not any(
-        word in prompt for word in ("fall", "fell", "lying", "floor", "brak", "hurt", "happen", "{")
-    )
-
-
-def test_a_configured_prompt_gets_what_was_measured_and_keeps_other_braces():
-    measured = prompts.in_words({"people": 0, "cyclists": None}, True, None)
-    assert prompts.prompt_for("road", {"road": "{measured} Say {x}."}, measured) == "A door is open. Say {x}."
+@pytest.mark.parametrize(
+    ("typed", "question"),
+    [
+        ("Is there a dog?", "Is there a dog?"),
+        ("  is there\n a dog ", "Is there a dog?"),
+        ("IS THERE A DOG??", "Is there a dog?"),
+        ("Is there a dog? Answer yes or no.", "Is there a dog?"),
+        ("Is there a dog? Please answer only with yes or no.", "Is there a dog?"),
+        ("Is there a dog (yes/no)?", "Is there a dog?"),
+        ("Is the door open or not?", "Is the door open?"),
+        ("Can you see a pram?", "Can you see a pram?"),
+        ("Is someone on the floor?", "Is anyone on the floor?"),
+        ("Is there a person lying down?", "Is anyone lying down?"),
+        ("Is there a person?", "Is there a person?"),
+        ("Is he sitting or standing?", None),
+        ("Is nobody standing?", None),
+        ("Isn't there a dog?", None),
+        ("Can you describe the cabin?", None),
+        ("Is there a dog? What colour is it?", None),
+        ("How many are standing?", None),
+        ("?", None),
+    ],
+)
+def test_only_one_plain_yes_or_no_question_is_taken_as_closed(typed, question):
+    assert prompts.closed_question(typed) == question

@@ -12,10 +12,10 @@ from vlm import checkpoints, choices
 from vlm.plan import GIB
 from vlm.sampling import sample
 from vlm.supervisor import Captioner
-from vlm.types import CaptionerError, Setup, UnsuitedError
+from vlm.types import CaptionerError, NotFiniteError, Setup, UnsuitedError
 
 SMALLEST = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-SETUP = Setup(device="cpu", host_free_bytes=8 * GIB, yields=False)
+SETUP = Setup(device="cpu", host_free_bytes=8 * GIB, yields=False, needs_known_answer=False)
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +70,15 @@ def test_4_bit_loading_quantises_the_decoder_and_nothing_else(backend, tiny, fam
     assert weights == checkpoints.count_parameters(Path(plan.model)).decoder
 
 
+def test_a_model_that_gives_nan_is_a_fault(backend, tiny, monkeypatch):
+    setup = replace(SETUP, model=tiny("video_llava"))
+    model = backend.load_model(plan := backend.plan(setup, Path), Path)
+    next(model.model.video_tower.parameters()).data.fill_(float("nan"))
+    monkeypatch.setattr(backend, "load_model", lambda *_: model)
+    with pytest.raises(NotFiniteError):
+        say(backend.load(setup, plan, Path), clip_of("red", "red"))
+
+
 def test_video_llava_sees_the_sides_of_a_wide_picture(backend, tiny):
     from PIL import Image
 
@@ -96,8 +105,9 @@ def test_smolvlm_gets_the_outcome_as_one_picture_between_background_and_question
 
 def test_a_real_worker_keeps_its_model_through_markup_in_a_question_and_opens_no_socket(tiny):
     with Captioner(replace(SETUP, model=tiny("video_llava"))) as captioner:
-        assert captioner.caption(clip_of("red", "blue"), "Is there a <video> or an <image>?").isalpha()
-        assert captioner.caption(clip_of("red"), "Well?").isalpha()
+        assert captioner.describe(clip_of("red", "blue"), "Is there a <video> or an <image>?").isalpha()
+        assert captioner.describe(clip_of("red"), "Well?").isalpha()
+        assert captioner.weigh(clip_of("red"), ["Is there a <video>?"]) == [None]
         assert captioner.restarts == 0
         assert not psutil.Process(captioner._worker._process.pid).net_connections("inet")
 
@@ -117,6 +127,9 @@ def gpu(backend, monkeypatch, tmp_path):
             is_available=lambda: True,
             device_count=lambda: 1,
             get_device_name=lambda _: name,
+            get_device_properties=lambda _: SimpleNamespace(
+                architecture=0x300000000 if "Iris" in name else 0x30DC00800
+            ),
             mem_get_info=lambda _: (free_gib * GIB, 0),
         )
         monkeypatch.setattr(torch, "xpu", xpu)
@@ -142,6 +155,9 @@ def gpu(backend, monkeypatch, tmp_path):
         ("Intel(R) Arc(TM) A380 Graphics", 5, {}, checkpoints.SMOLVLM, "16bit"),
         ("Intel(R) Arc(TM) B390 GPU", 16, {"host_free_bytes": 4 * GIB}, checkpoints.SMOLVLM, "16bit"),
         ("Intel(R) Arc(TM) 140V GPU", 16, {"host_free_bytes": 4 * GIB}, checkpoints.SMOLVLM, "16bit"),
+        ("Intel(R) Arc(TM) 140V GPU", 16, {"host_free_bytes": 10 * GIB}, checkpoints.SMOLVLM, "16bit"),
+        ("Intel(R) Arc(TM) 140V GPU", 16, {"host_free_bytes": 12 * GIB}, checkpoints.VIDEO_LLAVA, "4bit"),
+        ("Intel(R) Iris(R) Xe Graphics", 28, {"host_free_bytes": 28 * GIB}, checkpoints.SMOLVLM, "32bit"),
         (
             "Intel(R) Arc(TM) A770 Graphics",
             15,

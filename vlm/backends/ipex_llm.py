@@ -23,6 +23,8 @@ def plan(setup: Setup, locate: Locate) -> Plan:
     if device.name.startswith("cuda"):
         raise CaptionerError("captioner.device: ipex-llm runs on xpu or cpu")
     model = setup.model
+    if model != checkpoints.VIDEO_LLAVA and checkpoints.kind_of(model, setup.models_folder) != "video_llava":
+        raise CaptionerError(f"captioner.model: ipex-llm runs only Video-LLaVA, which {model} is not")
     unquantised_bytes = 2 * on_torch.count_parameters(model, locate).total
     if unquantised_bytes > setup.host_free_bytes:
         raise CaptionerError(
@@ -32,15 +34,14 @@ def plan(setup: Setup, locate: Locate) -> Plan:
         )
     size = on_torch.measure(model, device, locate)
     chosen = make_plan(model, size, device, replace(setup, precision=FOUR_BIT))
-    if checkpoints.read_config(locate(model)).get("model_type") != "video_llava":
-        raise CaptionerError(f"captioner.model: ipex-llm runs only Video-LLaVA, which {model} is not")
+    locate(model)
     return chosen
 
 
 def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
     processor = on_torch.load_processor(locate(plan.model))
     model = load_model(plan, locate)
-    # transformers 4.45 takes a prompt with fewer than eight frames' tokens for an unexpanded one, and fails.
+    # transformers 4.45 takes a prompt with fewer tokens than it expects for an unexpanded one, and fails.
     processor.patch_size = model.config.vision_config.patch_size
     processor.vision_feature_select_strategy = model.config.vision_feature_select_strategy
     model.config.video_seq_length = 1

@@ -26,9 +26,9 @@ def find_device(core: Any, setup: Setup) -> Device:
     if not members[0].startswith("GPU"):
         return Device(name, setup.host_free_bytes)
     total_bytes = int(core.get_property(members[0], "GPU_DEVICE_TOTAL_MEM_SIZE"))
-    return Device(
-        name, total_bytes if _is_card(core, members[0]) else min(total_bytes, setup.host_free_bytes)
-    )
+    if _is_card(core, members[0]):
+        return Device(name, total_bytes)
+    return Device(name, min(total_bytes, setup.host_free_bytes), shares_memory=True)
 
 
 def _is_card(core: Any, gpu: str) -> bool:

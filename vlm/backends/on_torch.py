@@ -13,10 +13,21 @@ from vlm import checkpoints
 from vlm.plan import Device, Parameters, Size
 from vlm.profiles import PROFILES
 from vlm.sampling import squared
-from vlm.types import MAX_NEW_TOKENS, CaptionerError, Listener, Locate, Pictures, Setup
+from vlm.types import (
+    LIKELIEST_TOKENS,
+    MAX_NEW_TOKENS,
+    CaptionerError,
+    Listener,
+    Locate,
+    NotFiniteError,
+    Pictures,
+    Setup,
+)
 
 _DISCRETE_INTEL_NAME = re.compile(r"\b(?!B3\d\d)[AB]\d{2,3}|Data Center|Flex")
 """Arc A770, Arc Pro B60. Integrated ones are plain `Arc(TM) Graphics`, `140V`, `B390`, `Iris` or `UHD`."""
+_FIRST_ARC = 0x30DC00800
+"""As a SYCL architecture. torch lists older GPUs too, such as Iris Xe, but only warns that they may fail."""
 
 
 class _UnwantedError(Exception):
@@ -27,7 +38,7 @@ def find_device(setup: Setup) -> Device:
     """`auto` prefers an Intel GPU, then an NVIDIA one. A named device is used or refused."""
     name = setup.device.lower()
     if name == "auto":
-        name = next((kind for kind in ("xpu", "cuda") if _count(kind)), "cpu")
+        name = "xpu" if _count("xpu") and _is_supported_xpu() else "cuda" if _count("cuda") else "cpu"
     if name == "cpu":
         return Device(name, setup.host_free_bytes)
     if not (parts := re.fullmatch(r"(xpu|cuda)(?::(\d+))?", name)):
@@ -45,7 +56,14 @@ def find_device(setup: Setup) -> Device:
         free_bytes = runtime.mem_get_info(index)[0]
     except (AttributeError, RuntimeError):  # Some Intel drivers can't tell.
         free_bytes = runtime.get_device_properties(index).total_memory
-    return Device(name, min(free_bytes, setup.host_free_bytes) if is_integrated(name) else free_bytes)
+    if is_integrated(name):
+        return Device(name, min(free_bytes, setup.host_free_bytes), shares_memory=True)
+    return Device(name, free_bytes)
+
+
+def _is_supported_xpu() -> bool:
+    """The older torch of ipex-llm does not tell, and does run on Iris Xe."""
+    return getattr(torch.xpu.get_device_properties(0), "architecture", _FIRST_ARC) >= _FIRST_ARC
 
 
 def _count(kind: str) -> int:
@@ -114,10 +132,16 @@ class _Streamer:
         self._tokenizer, self._listener = tokenizer, listener
         self._tokens: list[int] | None = None
         self._told = 0
-        self._likelihood = 1.0
+        self._likeliest: dict[str, float] = {}
 
     def weigh(self, _: Any, scores: Any) -> Any:
-        self._likelihood = scores.softmax(-1).max().item()
+        probabilities = scores[0].float().softmax(-1).cpu()
+        if not probabilities.isfinite().all():
+            raise NotFiniteError
+        self._likeliest = {}
+        for token in probabilities.topk(LIKELIEST_TOKENS).indices.tolist():
+            word = self._tokenizer.decode([token])  # Llama's "Yes" and " Yes" both decode to the former.
+            self._likeliest[word] = self._likeliest.get(word, 0) + probabilities[token].item()
         return scores
 
     def put(self, tokens: Any) -> None:
@@ -129,7 +153,7 @@ class _Streamer:
             self._tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
         whole_characters = text.rstrip("\ufffd")
-        self._listener.hear(whole_characters[self._told :], self._likelihood)
+        self._listener.hear(whole_characters[self._told :], self._likeliest)
         self._told = max(self._told, len(whole_characters))
 
     def end(self) -> None:

@@ -13,7 +13,18 @@ import httpx
 
 from vlm.backends.openai_reply import Reply
 from vlm.profiles import PROFILES
-from vlm.types import MAX_NEW_TOKENS, CaptionerError, Generate, Listener, Locate, Pictures, Plan, Setup
+from vlm.sampling import evenly
+from vlm.types import (
+    LIKELIEST_TOKENS,
+    MAX_NEW_TOKENS,
+    CaptionerError,
+    Generate,
+    Listener,
+    Locate,
+    Pictures,
+    Plan,
+    Setup,
+)
 
 _RETRY_PAUSES_S = (1.0, 3.0)
 """Long enough for a busy server's queue to move; short enough for an alert."""
@@ -33,6 +44,10 @@ class _TooLargeError(CaptionerError):
     """Worth another try with fewer frames."""
 
 
+class _NoProbabilitiesError(CaptionerError):
+    """Worth another try without asking for them. OpenVINO Model Server gives none in a stream."""
+
+
 def plan(setup: Setup, locate: Locate) -> Plan:
     if setup.api_key and not (setup.api_key.isascii() and setup.api_key.isprintable()):
         raise CaptionerError("captioner.api_key may hold only printable ASCII characters")
@@ -47,6 +62,7 @@ def plan(setup: Setup, locate: Locate) -> Plan:
 def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
     most_frames = plan.frames
     """That the server has been seen to take."""
+    extras = {"logprobs": True, "top_logprobs": LIKELIEST_TOKENS}
 
     def generate(pictures: Pictures, prompt: str, listener: Listener) -> None:
         nonlocal most_frames
@@ -55,23 +71,29 @@ def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
         ]
         for count in counts:
             # Several JPEG parts are the one form of a clip that all four servers take.
-            urls = [_data_url(image) for image in pictures.fewer(count)]
+            urls = [_data_url(pictures.images[index]) for index in evenly(range(len(pictures.images)), count)]
             parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
             turn = {"role": "user", "content": [*parts, {"type": "text", "text": prompt}]}
             try:
-                asyncio.run(_ask_while_wanted(setup, plan.model, turn, listener))
+                asyncio.run(_ask_while_wanted(setup, plan.model, {"messages": [turn]} | extras, listener))
+            except _NoProbabilitiesError:
+                if not extras:
+                    raise
+                extras.clear()
+                return generate(pictures, prompt, listener)
             except _TooLargeError:
                 if count == counts[-1]:
                     raise
             else:
                 most_frames = most_frames if count == counts[0] else count
-                return
+                break
+        return None
 
     return generate
 
 
-async def _ask_while_wanted(setup: Setup, model: str, turn: dict[str, Any], listener: Listener) -> None:
-    asking = asyncio.create_task(_ask(setup, model, turn, listener))
+async def _ask_while_wanted(setup: Setup, model: str, asked: dict[str, Any], listener: Listener) -> None:
+    asking = asyncio.create_task(_ask(setup, model, asked, listener))
     while listener.wants_more():
         if (await asyncio.wait([asking], timeout=_POLL_S))[0]:
             return asking.result()
@@ -80,11 +102,11 @@ async def _ask_while_wanted(setup: Setup, model: str, turn: dict[str, Any], list
     return None
 
 
-async def _ask(setup: Setup, model: str, turn: dict[str, Any], listener: Listener) -> None:
+async def _ask(setup: Setup, model: str, asked: dict[str, Any], listener: Listener) -> None:
     for pause_s in (*_RETRY_PAUSES_S, None):
         try:
             name = await _model_name(setup, model)
-            request = {"model": name, "messages": [turn], "max_tokens": MAX_NEW_TOKENS, "temperature": 0}
+            request = asked | {"model": name, "max_tokens": MAX_NEW_TOKENS, "temperature": 0}
             return await _stream(setup, request | {"stream": True}, listener)
         except _TransientError:
             if pause_s is None:
@@ -162,6 +184,8 @@ async def _check(response: httpx.Response, setup: Setup) -> None:
         )
         if response.status_code == 413 or (response.status_code == 400 and _TOO_LARGE.search(response.text)):
             kind = _TooLargeError
+        if response.is_client_error and "logprobs" in response.text:
+            kind = _NoProbabilitiesError
         raise kind(f"the server answered {response.status_code} {_quoted(response.text, setup)}".strip())
 
 

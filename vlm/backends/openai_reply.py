@@ -1,5 +1,6 @@
 """One reply of an OpenAI-style server: its words, without any reasoning that comes before them."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,7 +29,9 @@ class Reply:
         return len(self._content) >= _MAX_CHARACTERS
 
     def take(self, choices: Iterable[dict[str, Any]]) -> None:
+        likeliest = None
         for choice in choices:
+            likeliest = _likeliest(choice)
             part = choice.get("delta") or choice.get("message") or {}
             self._content = (self._content + (part.get("content") or ""))[:_MAX_CHARACTERS]
             self._has_reasoned |= bool(part.get("reasoning_content") or part.get("reasoning"))
@@ -37,7 +40,7 @@ class Reply:
         if _THINKS.startswith(words.lstrip()[: len(_THINKS)]):
             self._has_reasoned |= _THINKS in words
             words = words.partition(_HAS_THOUGHT)[2].lstrip()
-        self._listener.hear(words[self._told :])
+        self._listener.hear(words[self._told :], likeliest)
         self._told = len(words)
 
     def end(self) -> None:
@@ -46,3 +49,9 @@ class Reply:
                 f"the model spent its {MAX_NEW_TOKENS} tokens on reasoning, and gave no answer. "
                 "Turn its thinking off on the server, or serve another model"
             )
+
+
+def _likeliest(choice: dict[str, Any]) -> dict[str, float] | None:
+    """For the first token of this part of the reply."""
+    tokens = (choice.get("logprobs") or {}).get("content") or [{}]
+    return {each["token"]: math.exp(each["logprob"]) for each in tokens[0].get("top_logprobs") or ()} or None

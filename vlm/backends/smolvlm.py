@@ -6,8 +6,6 @@ import sys
 from itertools import islice
 from typing import Any
 
-from PIL import Image
-
 from vlm import checkpoints
 from vlm.backends.on_openvino import compile_cache, find_device
 from vlm.plan import Size, make_plan
@@ -38,12 +36,10 @@ def load(setup: Setup, plan: Plan, locate: Locate) -> Generate:
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)  # Or the memory that a conversion took stays taken.
     model = SmolVlm(converted(setup, locate), plan.device, properties(setup, plan.device))
-    if plan.device != "CPU":  # A GPU that overflows or lacks a kernel fails now, and the CPU can stand in.
-        list(islice(model.answer(Image.new("RGB", (1, 1), "grey"), "Well?"), 2))
 
     def generate(pictures: Pictures, prompt: str, listener: Listener) -> None:
-        for piece, likelihood in islice(model.answer(pictures.images[-1], prompt), MAX_NEW_TOKENS):
-            listener.hear(piece, likelihood)
+        for piece, likeliest in islice(model.answer(pictures.images[-1], prompt), MAX_NEW_TOKENS):
+            listener.hear(piece, likeliest)
             if not listener.wants_more():
                 return
 
@@ -56,7 +52,8 @@ def properties(setup: Setup, device: str) -> dict[str, Any]:
     return {
         # With 32 bits the products are still made in 8 where there is VNNI, which bfloat16 would turn off.
         "INFERENCE_PRECISION_HINT": "f32",
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 32,
+        # Without VNNI, OpenVINO ignores this. Under ONEDNN_MAX_CPU_ISA it would still try, and then fail.
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0 if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2" else 32,
         "INFERENCE_NUM_THREADS": min(max((os.cpu_count() or 1) // 2, 1), _MOST_THREADS),
         "ENABLE_CPU_PINNING": False,  # It must be free to move to whichever core detection leaves idle.
     }

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForImageTextToText, BitsAndBytesConfig
 
-from vlm import checkpoints
+from vlm import checkpoints, prompts
 from vlm.backends import on_torch, torch_loading
 from vlm.plan import FOUR_BIT, make_plan
 from vlm.sampling import squared
@@ -93,8 +93,7 @@ def _chat(processor: Any, medium: str, prompt: str, before: str = "") -> str:
 def _smolvlm_inputs(processor: Any, pictures: Pictures, prompt: str) -> Any:
     # Or it enlarges the picture fourfold and splits it into 17. It still scales it to its own square.
     processor.image_processor.do_image_splitting = processor.image_processor.do_resize = False
-    # With anything between the picture and the question, it answers from that and not from the picture.
-    background, _, question = prompt.strip().rpartition("\n")
+    background, question = prompts.around_picture(prompt)
     text = _chat(processor, "image", question, before=background)
     return processor(text=text, images=[pictures.images[-1]], return_tensors="pt")
 

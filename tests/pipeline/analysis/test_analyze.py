@@ -98,6 +98,7 @@ def test_a_ride_is_one_dated_timeline_of_all_its_cameras(video, server, tmp_path
         shutil.copy(video, ride / name)
     (ride / "Rear/11.mp4").write_bytes(b"cut off by a loss of power")
     captioner = f"captioner: {{backend: openai, url: '{server.url}', interval_s: 1}}"
+    server.sees = {"pram"}
     (ride / "bus.yaml").write_text("cameras: [{name: front}, {name: rear}]\n" + captioner)
     point = '<trkpt lat="59.9" lon="10.7"><time>2026-03-01T07:15:00Z</time><speed>6</speed></trkpt>'
     (ride / "track.gpx").write_text(f'<gpx version="1.0"><trk><trkseg>{point}</trkseg></trk></gpx>')

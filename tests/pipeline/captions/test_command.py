@@ -41,10 +41,29 @@ def test_paths_and_urls_give_one_line_each_in_order_even_past_a_bad_one(tmp_path
     with ChatServer() as server:
         server.replies.extend((200, events(text)) for text in ("One.", "Two\nlines.", "Three."))
         result = caption(tmp_path, f"backend: openai, url: '{server.url}'", "--prompt", "Well?", *sources)
-    assert (result.returncode, result.stdout.splitlines()) == (2, ["One.", "", "Two lines.", "Three."])
+    assert (result.returncode, result.stdout.splitlines()) == (
+        2,
+        ["Unchecked: One.", "", "Unchecked: Two lines.", "Unchecked: Three."],
+    )
     assert "notes.txt can't be read" in result.stderr
     assert server.prompts() == ["Well?"] * 3
     assert [len(server.pictures(index)) for index in range(3)] == [4, 4, 1]
+
+
+@pytest.mark.parametrize(
+    ("sees", "arguments", "line"),
+    [
+        ({"floor", "dog"}, [], "Someone is lying on the floor. There is a dog."),
+        (set(), [], "Nothing unusual could be made out."),
+        ({"dog"}, ["--prompt", "is there a guitar"], "No."),
+    ],
+)
+def test_a_caption_says_only_what_the_model_is_sure_of(tmp_path, sees, arguments, line):
+    (tmp_path / "red.jpg").write_bytes(jpeg("red"))
+    with ChatServer() as server:
+        server.sees = sees
+        result = caption(tmp_path, f"backend: openai, url: '{server.url}'", *arguments, "red.jpg")
+    assert result.stdout == f"{line}\n"
 
 
 @pytest.mark.parametrize(
@@ -80,7 +99,7 @@ def test_a_bad_url_is_explained(tmp_path, site, monkeypatch, source, message):
     monkeypatch.setattr(files, "_MAX_DOWNLOAD_BYTES", 5000)
     (tmp_path / "large").write_bytes(bytes(5001))
     with pytest.raises(InputError, match=message) as raised:
-        files.read_clip(source.format(site=site, closed=free_port()))
+        list(files.read_shots(source.format(site=site, closed=free_port())))
     assert "user:" not in str(raised.value)
     assert "key=" not in str(raised.value)
 
@@ -93,6 +112,8 @@ def test_a_bad_url_is_explained(tmp_path, site, monkeypatch, source, message):
         ({"backend": "openai", "url": "http://127.0.0.1.example/v1"}, "set allow_remote"),
         ({"backend": "openai", "url": "localhost:8081"}, "must look like"),
         ({"backend": "openai", "url": "http://me:secret@localhost/v1"}, "goes in api_key"),
+        ({"backend": "openai", "url": "http://me:secret#1@localhost"}, "goes in api_key"),
+        ({"backend": "openai", "url": "http://localhost:secret"}, "must look like"),
         ({"url": "http://localhost/v1"}, "set backend to openai"),
         ({"backend": "ipex-llm"}, "needs python"),
         ({"backend": "openvino", "precision": "4bit"}, "transformers back end only"),

@@ -15,7 +15,7 @@ URGENCIES = {
 }
 
 
-def job(trigger, time_s=0.0, camera="cabin", box=None):
+def job(trigger, time_s=0.0, camera="cabin", box=(0.1, 0.5, 0.3, 0.9)):
     incident_id = uuid4() if trigger in ("fall", "door_obstructed") else None
     return Job.of(Cause(trigger, URGENCIES[trigger], camera, time_s, incident_id, box))
 
@@ -28,14 +28,22 @@ def emptied(queue):
     ("jobs", "order"),
     [
         ([job("timer"), job("ask", 20), job("fall", 40)], [["fall"], ["ask"], ["timer"]]),
-        ([job("door_obstructed"), job("fall", 3)], [["fall", "door_obstructed"]]),
+        ([job("door_obstructed"), job("fall", 3)], [["fall"], ["door_obstructed"]]),
         ([job("timer"), job("fall", 1)], [["fall"]]),
         ([job("fall"), job("fall", 1, "rear")], [["fall"], ["fall"]]),
         ([job("fall"), job("fall", 6)], [["fall"], ["fall"]]),
         ([job("fall"), job("fall", 5), job("fall", 10)], [["fall", "fall"], ["fall"]]),
         ([job("ask"), job("ask"), job("fall")], [["fall"], ["ask"], ["ask"]]),
     ],
-    ids=["severity", "overlap", "routine absorbed", "two cameras", "apart", "too long", "questions"],
+    ids=[
+        "severity",
+        "a person and a door",
+        "routine absorbed",
+        "two cameras",
+        "apart",
+        "too long",
+        "questions",
+    ],
 )
 def test_jobs_merge_and_leave_by_severity(jobs, order):
     queue = JobQueue()
@@ -43,10 +51,11 @@ def test_jobs_merge_and_leave_by_severity(jobs, order):
     assert emptied(queue) == order
 
 
-def test_a_merged_window_spans_both_and_shows_both_people():
-    both = job("fall", 10, box=(0.1, 0.5, 0.3, 0.9)).merged(job("fall", 12, box=(0.6, 0.2, 0.7, 0.8)))
-    assert (both.start_s, both.end_s, both.box) == (6, 13.5, (0.1, 0.2, 0.7, 0.9))
-    assert both.merged(job("door_obstructed", 12)).box is None
+def test_a_merged_window_spans_both_but_never_holds_two_people():
+    both = job("fall", 10).merged(job("fall", 12, box=(0.1, 0.4, 0.3, 0.8)))
+    assert (both.start_s, both.end_s, both.box) == (6, 13.5, (0.1, 0.4, 0.3, 0.9))
+    assert both.merged(job("fall", 12, box=(0.6, 0.2, 0.7, 0.8))) is None
+    assert job("door_obstructed").merged(job("door_obstructed", 2, box=None)).box is None
 
 
 def test_a_full_queue_drops_the_oldest_of_the_least_urgent():

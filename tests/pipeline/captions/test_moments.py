@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from pipeline.captions import moments
 from pipeline.captions.buffer import at_rate
+from pipeline.captions.motion import is_moving
 from pipeline.sources.frame import Frame
 from vlm.types import Shot
 
@@ -32,49 +33,52 @@ def clip(heights):
 
 
 @pytest.mark.parametrize("waits", [0, 136, 400], ids=["short", "across two stretches", "long"])
-def test_a_file_shows_before_the_fall_the_rest_after_it_and_the_end(waits):
+def test_a_file_is_shown_where_its_fall_came_to_rest(waits):
     shots = clip([120] * waits + DOWN_AND_UP + [120] * waits)
-    chosen = moments.of_file(iter(shots))
-    before, worst, now = chosen.moments
-    assert before.time_s - waits / 5 < 2
-    assert 2.7 < worst.time_s - waits / 5 < 5.1
+    worst, overview = moments.worst(iter(shots)), moments.overview(iter(shots))
+    assert 2.7 < worst.shots[-1].time_s - waits / 5 < 5.1
     assert worst.box == pytest.approx((60 / 320, 80 / 240, 100 / 320, 200 / 240), abs=0.1)
-    assert (now.time_s, now.box) == (shots[-1].time_s, None)
-    assert {0, before.time_s, worst.time_s, now.time_s} <= {each.time_s for each in chosen.shots}
-    assert len(chosen.shots) <= 50
+    assert (overview.shots[0], overview.shots[-1]) == (shots[0], shots[-1])
+    assert len(overview.shots) <= 48
 
 
-def test_a_file_in_which_someone_only_walks_is_seen_whole():
-    chosen = moments.of_file(shot(index, (10 + 6 * index, 120)) for index in range(40))
-    assert [moment.box for moment in chosen.moments] == [None, None]
+def test_a_file_in_which_someone_only_walks_is_seen_whole_at_its_end():
+    chosen = moments.worst(shot(index, (10 + 6 * index, 120)) for index in range(40))
+    assert (chosen.box, chosen.shots[-1].time_s) == (None, 7.8)
 
 
-def test_without_a_drop_the_moment_least_like_both_ends_is_shown():
-    shots = [shot(index, *[(60, 30)] * (10 <= index < 15)) for index in range(30)]
-    assert 2 < moments.of_routine(shots).moments[0].time_s < 3
+def lit(shot, gain):
+    picture = cv2.imdecode(np.frombuffer(shot.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+    return Shot(shot.time_s, cv2.imencode(".jpg", cv2.convertScaleAbs(picture, alpha=gain))[1].tobytes())
+
+
+LYING = (60 / 320, 150 / 240, 100 / 320, 200 / 240)
 
 
 @pytest.mark.parametrize(
-    ("box", "earliest_s", "latest_s"),
-    [((0.2, 0.6, 0.3, 0.8), 2.7, 5.1), ((0.7, 0.3, 0.9, 0.8), 2.2, 2.2), (None, 2.2, 2.2)],
-    ids=["theirs", "someone else's", "nobody's"],
+    ("shots", "others", "moving"),
+    [
+        (clip([30] * 8), [], False),
+        (clip([30, 40] * 4), [], True),
+        ([shot(index, (60, 30), (150 + 6 * index, 120)) for index in range(8)], [], False),
+        (clip([30, 40] * 4), [(0.15, 0.3, 0.3, 0.9)], None),
+        ([lit(each, 0.6 + index % 2 * 0.4) for index, each in enumerate(clip([30] * 8))], [], None),
+        (clip([30] * 2), [], None),
+    ],
+    ids=["still", "stirring", "a passer-by", "hidden by a helper", "flickering sunlight", "too short"],
 )
-def test_an_incidents_worst_moment_moves_only_to_its_own_persons_rest(box, earliest_s, latest_s):
-    chosen = moments.of_incident(clip(DOWN_AND_UP), 2.2, box)
-    assert earliest_s <= chosen.moments[1].time_s <= latest_s
-    assert [moment.box for moment in chosen.moments] == [chosen.box] * 3
+def test_only_a_persons_own_movement_counts(shots, others, moving):
+    assert is_moving(shots, LYING, others) is moving
 
 
 @settings(max_examples=25, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 200), st.integers(1, 200)), min_size=1, max_size=4))
-def test_any_pictures_of_any_sizes_give_moments_in_order(sizes):
+def test_any_pictures_of_any_sizes_give_a_clip(sizes):
     noise = np.random.default_rng(0)
     pictures = [noise.integers(0, 255, (*size, 3), np.uint8) for size in sizes]
     shots = [Shot(index / 5, cv2.imencode(".jpg", each)[1].tobytes()) for index, each in enumerate(pictures)]
-    for chosen in (moments.of_file(shots), moments.of_incident(shots, 0.2, (0, 0, 1, 1))):
-        times_s = [moment.time_s for moment in chosen.moments]
-        assert times_s
-        assert times_s == sorted(set(times_s))
+    assert moments.worst(shots).shots
+    assert is_moving(shots, (0.5, 0.5, 0.5, 2), []) is None
 
 
 def test_frames_are_taken_at_the_rate_and_the_last_is_never_left_out():

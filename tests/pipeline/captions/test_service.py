@@ -7,12 +7,14 @@ import sys
 import threading
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 from uuid import uuid4
 
 import av
 import numpy as np
 import pytest
 
+from detectors.types import Person
 from pipeline.captions import service
 from pipeline.captions.jobs import QUEUE_LENGTH
 from pipeline.captions.questions import QUESTIONS_PER_MINUTE
@@ -27,15 +29,27 @@ from tests.support.parts import wait_for
 EPOCH = datetime(2030, 1, 1, tzinfo=UTC)
 COUNTS, SIGNALS = Counts(sitting=2, standing=0, lying=1, unknown=0, total=3), Signals(speed_mps=7)
 CAMERAS = [{"name": "cabin"}, {"name": "dead", "role": "door"}, {"name": "ahead", "role": "road"}]
+OWN_PROMPTS = dict.fromkeys(["fall", "person_down", "overcrowding", "timer", "road"], "{measured}\nWell?")
+"""Each is one request, which suits tests of the queue."""
+BOX = (0.4, 0.4, 0.5, 0.7)
+LYING, UNCONFIRMED = (
+    "The person is lying on the floor.",
+    "Can't tell from the picture whether the person is still down.",
+)
 
 
 class Ride:
     """Each frame's grey level is four times its time."""
 
-    def __init__(self, **settings):
-        self.events, self.now_s = [], 0.0
-        config = Config.model_validate({"cameras": CAMERAS, "captioner": {"interval_s": 0} | settings})
-        self.captions = Captions(config, self.events.append, lambda time_s: EPOCH + timedelta(seconds=time_s))
+    def __init__(self, open_incidents=(), **settings):
+        self.events, self.now_s, self.people = [], 0.0, []
+        self.vehicle = SimpleNamespace(counts=COUNTS, signals=SIGNALS, people=lambda _: self.people)
+        config = Config.model_validate(
+            {"cameras": CAMERAS, "captioner": {"interval_s": 0, "prompts": OWN_PROMPTS} | settings}
+        )
+        self.captions = Captions(
+            config, self.events.append, lambda time_s: EPOCH + timedelta(seconds=time_s), open_incidents
+        )
         self.captions.start()
 
     def go(self, seconds, *reports):
@@ -43,7 +57,7 @@ class Ride:
             pixels = np.full((90, 160, 3), int(4 * self.now_s) % 256, np.uint8)
             for camera in ("cabin", "ahead"):
                 self.captions.keep(camera, Frame(av.VideoFrame.from_ndarray(pixels), self.now_s))
-            self.captions.update(self.now_s, () if step else reports, COUNTS, SIGNALS)
+            self.captions.update(self.now_s, () if step else reports, self.vehicle)
             self.now_s += 0.25
 
     def ask(self, retained=False, **question):
@@ -67,6 +81,14 @@ def incident(kind="fall", camera="cabin", severity="critical", box=None):
     )
 
 
+def ended(start, reason="cleared"):
+    return start.model_copy(update={"phase": "end", "end_reason": reason})
+
+
+def person(posture, track=1, box=BOX):
+    return Person(track, box, np.zeros((17, 3)), 0.9, posture)
+
+
 @pytest.fixture
 def server():
     with ChatServer() as running:
@@ -87,7 +109,7 @@ def begin(server):
         yield ride
 
 
-def test_a_fall_is_captioned_from_before_to_after_it_with_the_windows_counts(begin, server):
+def test_an_own_prompt_gets_the_frames_from_before_to_after_a_fall_and_is_unchecked(begin, server):
     ride, fall = begin(), incident(box=(0.4, 0.4, 0.5, 0.7))
     ride.go(20)
     ride.go(1, fall)
@@ -95,7 +117,7 @@ def test_a_fall_is_captioned_from_before_to_after_it_with_the_windows_counts(beg
     ride.go(1)
     (caption,) = ride.answers()
     assert (caption.incident_id, caption.trigger, caption.camera) == (fall.incident_id, "fall", "cabin")
-    assert (caption.text, caption.error, caption.model) == (server.USUAL, None, "served-model")
+    assert (caption.text, caption.checked, caption.model) == (server.USUAL, False, "served-model")
     assert (caption.counts, caption.signals) == (COUNTS, SIGNALS)
     assert [(moment - EPOCH).total_seconds() for moment in (caption.window.start, caption.window.end)] == [
         16,
@@ -103,22 +125,83 @@ def test_a_fall_is_captioned_from_before_to_after_it_with_the_windows_counts(beg
     ]
     assert caption.latency_s >= 1.5
     pictures = server.pictures(0)
-    assert [picture.getpixel((5, 5))[0] / 4 for picture in pictures] == [16, 17.75, 20, 21.5]
+    assert [picture.getpixel((5, 5))[0] / 4 for picture in pictures] == [16, 17.75, 19.75, 21.5]
     assert {picture.size for picture in pictures} == {(56, 56)}
     assert "moving" in server.prompts()[0]
     health = ride.captions.health()
     assert (health.state, health.latency_s) == ("ready", caption.latency_s)
 
 
-def test_merged_incidents_share_one_run_and_each_gets_its_caption(begin, server):
-    ride, first, second = begin(), incident("door_obstructed", severity="warning"), incident()
+def test_incidents_of_one_person_share_a_caption_that_says_how_they_are(begin, server):
+    ride, first, second = begin(prompts={}), incident(box=BOX), incident("person_down", box=BOX)
+    server.sees, ride.people = {"floor"}, [person("lying"), person("standing", 2, (0.52, 0.2, 0.6, 0.7))]
     ride.go(1, first)
     ride.go(3, second)
-    assert {(each.incident_id, each.text) for each in ride.answers()} == {
-        (first.incident_id, server.USUAL),
-        (second.incident_id, server.USUAL),
+    text = f"{LYING} No movement is seen. Someone is close to them."
+    assert {(each.incident_id, each.text, each.checked) for each in ride.answers()} == {
+        (first.incident_id, text, True),
+        (second.incident_id, text, True),
     }
-    assert len(server.requests) == 1
+    assert len(server.requests) == 2  # The pictures, and a blank one.
+
+
+@pytest.mark.parametrize("is_resumed", [False, True], ids=["new", "from before a restart"])
+def test_follow_ups_come_while_someone_is_down_and_a_last_one_when_they_are_up(begin, server, is_resumed):
+    down = incident("person_down", box=BOX)
+    ride = begin(prompts={}, open_incidents=[down] * is_resumed)
+    server.sees, ride.people = {"floor"}, [person("lying")]
+    ride.go(50, *[down] * (not is_resumed))
+    ride.answers()
+    server.sees, ride.people = set(), [person("standing", box=(0.4, 0.1, 0.5, 0.7))]
+    ride.go(100, ended(down))
+    told = [
+        ((each.window.end - EPOCH).total_seconds(), each.text.split(" No ")[0]) for each in ride.answers()
+    ]
+    assert (
+        told == [(1.5, LYING), (16.5, LYING), (46.5, LYING), (51.5, "The person is up again.")][is_resumed:]
+    )
+    assert {each.incident_id for each in ride.events} == {down.incident_id}
+
+
+def test_losing_sight_of_someone_is_not_their_getting_up(begin):
+    ride, down = begin(prompts={}), incident("person_down", box=BOX)
+    ride.go(10, down)
+    ride.go(30, ended(down, "interrupted"))
+    assert [each.text for each in ride.answers()] == [
+        f"{UNCONFIRMED} Can't tell whether they move, or whether anyone is with them."
+    ]
+
+
+def test_that_one_person_is_up_is_not_said_of_another(begin):
+    ride, one, other = begin(prompts={}), incident(box=BOX), incident(box=(0.7, 0.4, 0.9, 0.7))
+    ride.go(10, one)
+    ride.answers()
+    ride.go(3, ended(one), other)
+    assert [each.incident_id for each in ride.answers() if "up again" in each.text] == [one.incident_id]
+
+
+def test_a_routine_caption_is_sent_only_when_it_has_news(begin, server):
+    ride = begin(prompts={}, interval_s=10)
+    ride.go(1)
+    for server.sees in (set(), {"pram", "floor"}, {"pram"}, set(), {"pram", "snow"}):
+        ride.go(10)
+        ride.answers()
+    assert [((each.window.end - EPOCH).total_seconds(), each.text) for each in ride.events] == [
+        (20, "There is a pram."),
+        (50, "There is a pram."),
+        (50, "There is snow."),
+    ]
+
+
+def test_a_caption_names_nothing_that_was_counted_as_absent(begin, server):
+    ride, server.sees = begin(prompts={}), {"floor", "pedestrian", "cyclist"}
+    ride.vehicle.counts = COUNTS.model_copy(update={"lying": 0})
+    ride.go(1, Surroundings(camera="ahead", people=0, cyclists=1, vehicles=2))
+    ride.go(2, incident("harsh_braking", None, "warning"))
+    assert [each.text for each in ride.answers()] == [
+        "There is a cyclist.",
+        "Nothing unusual could be made out.",
+    ]
 
 
 def test_braking_is_described_inside_and_on_the_road_with_their_own_prompts(begin, server):
@@ -129,7 +212,7 @@ def test_braking_is_described_inside_and_on_the_road_with_their_own_prompts(begi
 
 
 def test_a_road_caption_carries_the_counts_of_a_camera_that_can_see(begin, server):
-    ride = begin(prompts={"road": "{measured}"})
+    ride = begin(prompts={"road": "{measured}", "harsh_braking": "Cabin?"})
     ride.go(1, Surroundings(camera="ahead", people=0, cyclists=1, vehicles=2))
     ride.go(10, incident("harsh_braking", None, "warning"))
     road, cabin = ride.answers()
@@ -157,7 +240,6 @@ def test_a_fall_cuts_a_timed_description_short_and_goes_ahead_of_the_next(begin,
     assert (ride.captions.health().state, ride.captions.health().queued) == ("busy", 1)
     ride.go(2, incident())
     assert [(each.trigger, each.error) for each in ride.answers()] == [
-        ("timer", "dropped: cut short for something more urgent"),
         ("fall", None),
         ("timer", None),
     ]
@@ -194,7 +276,9 @@ def test_a_camera_without_pictures_gives_an_error(begin):
 
 
 def test_a_lost_device_costs_one_caption(begin, tmp_path):
-    ride = begin(backend="transformers", python=faulty_python(tmp_path), prompts={"fall": "device lost"})
+    ride = begin(
+        backend="transformers", python=faulty_python(tmp_path), prompts=OWN_PROMPTS | {"fall": "device lost"}
+    )
     ride.go(10, incident())
     ride.go(2, incident("person_down"))
     lost, made = ride.answers()
@@ -228,12 +312,13 @@ def test_a_question_is_answered_once_and_streams(begin, server):
     ride.ask(request_id="old", camera="cabin", text="Retained?", retained=True)
     for _ in range(2):
         ride.ask(request_id="r1", camera="ahead", text="Is the stop clear?")
-    assert ride.captions.ask("r2", None, "Any bags?", ride.now_s, pieces.append) is None
+    assert ride.captions.ask("r2", None, "Where are the bags?", ride.now_s, pieces.append) is None
     assert [(each.request_id, each.trigger, each.camera, each.text) for each in ride.answers()] == [
-        ("r1", "ask", "ahead", server.USUAL),
+        ("r1", "ask", "ahead", "No."),
         ("r2", "ask", "cabin", server.USUAL),
     ]
-    assert "Is the stop clear?" in server.prompts()[0]
+    assert [each.checked for each in ride.events] == [True, False]
+    assert server.prompts()[0].startswith("Is the stop clear?")
     assert "".join(pieces) == server.USUAL
 
 

@@ -12,9 +12,11 @@ from pipeline.demo import parts
 from pipeline.demo.show import run_demo
 from pipeline.demo.transcript import Transcript
 from pipeline.errors import InputError
-from tests.support import events, tiny_models
+from tests.support import events
+from tests.support.captioner import faulty_python
 from tests.support.media import STREET, street_video
 from tests.support.parts import CABINSIGHT, CACHE, missing, shared
+from vlm.checkpoints import SMOLVLM
 
 
 @pytest.fixture(autouse=True)
@@ -46,10 +48,11 @@ def test_behind_a_firewall_it_says_what_it_swapped_and_still_counts_and_captions
     models, tmp_path, monkeypatch, capsys
 ):
     put_in_place(models, "hub")
-    tiny_models.save("video_llava", tmp_path / "tiny")
     monkeypatch.setattr(
-        parts, "CaptionerSettings", partial(parts.CaptionerSettings, model=str(tmp_path / "tiny"))
+        parts, "CaptionerSettings", partial(parts.CaptionerSettings, python=faulty_python(tmp_path))
     )
+    fetched = []
+    monkeypatch.setattr(parts, "fetch_captioner", fetched.append)
     monkeypatch.setattr(parts, "_STILL_FRAMES", 4)
     run_demo([], stay=False)
     output = capsys.readouterr().out
@@ -57,7 +60,8 @@ def test_behind_a_firewall_it_says_what_it_swapped_and_still_counts_and_captions
     assert all(part in swaps for part in ("detr-resnet-50", "photograph", "yolo11n-pose.pt", str(models)))
     assert re.search(r"Page: +http://127\.0\.0\.1:\d+/", output)
     assert re.search(r"occupancy +0 sitting, 4 standing", output)
-    assert re.search(r'caption +timer, camera cabin: "\w', output)
+    assert re.search(r'caption +ask, camera cabin: "No\."', output)
+    assert [settings.model for settings in fetched] == [SMOLVLM]
     assert set(sizes_in("cabinsight-demo.mp4")) == {(480, 360)}
 
 
@@ -109,4 +113,4 @@ def test_an_incident_is_told_by_its_summary_first():
 @pytest.mark.parametrize(("name", "reason"), [("absent.mp4", "No such file"), (STREET, "is a picture")])
 def test_a_bad_video_is_refused_before_anything_is_downloaded(tmp_path, name, reason):
     with pytest.raises(InputError, match=reason):
-        parts.gather([tmp_path / name], tmp_path)
+        parts.gather([tmp_path / name], tmp_path, SMOLVLM)
