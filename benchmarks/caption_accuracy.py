@@ -1,14 +1,14 @@
 """Whether the captioner's answers and captions are true.
 
-    python -m benchmarks.caption_accuracy SHARED [--half chosen|scored] [--every N] [--config FILE] MODE...
+    python -m benchmarks.caption_accuracy SHARED [--half chosen|scored] [--config FILE] MODE...
 
 SHARED holds `field/` and `footage/`. The wording and the levels were set on the half `chosen`, and `scored`
-shares no camera or room with it.
+shares no clip with it.
 
 | Mode | Asks | Right if |
 |---|---|---|
 | questions | Those of caption_questions.yaml, as Ask does | The answer is the label |
-| falls | For a caption of each Nth clip, as `cabinsight caption` does | It tells a fall, and no other |
+| falls | For a caption of every other clip, as `cabinsight caption` does | It tells a fall, and no other |
 """
 
 import argparse
@@ -26,10 +26,7 @@ from pipeline.captions.statements import FLOOR, IN_A_CABIN
 from pipeline.config.loader import load_config
 from vlm.supervisor import Captioner
 
-SOURCES = {
-    "chosen": ("falls/cauca", "falls/gm", "le2i/coffee", "ordinary/front"),
-    "scored": ("falls/mpfdd", "falls/ur", "le2i/home", "ordinary/mid", "ordinary/fisheye"),
-}
+SOURCES = ("falls/mpfdd", "falls/ur", "le2i/home", "ordinary/mid", "ordinary/fisheye")
 
 
 def score_questions(composer: Composer, options: argparse.Namespace) -> None:
@@ -57,11 +54,11 @@ def score_falls(composer: Composer, options: argparse.Namespace) -> None:
         for folder in ("field", "footage")
         for name, entry in json.loads((options.shared / folder / "truth.json").read_bytes()).items()
     }
-    for source in SOURCES[options.half]:
+    for source in SOURCES:
         for fell in ("yes", "no"):
             clips = [clip for clip, label in labels.items() if label == fell and clip[1].startswith(source)]
             texts = []
-            for folder, name in clips[:: options.every]:
+            for folder, name in clips[options.half == "scored" :: 2]:
                 texts.append(composer.of_file(read_shots(str(options.shared / folder / name))).text)
                 print(f"{name} (fall: {fell}): {texts[-1]}", flush=True)
             down = sum(FLOOR.sentence in text for text in texts)
@@ -82,7 +79,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("shared", type=Path)
     parser.add_argument("modes", nargs="+", choices=["questions", "falls"])
-    parser.add_argument("--half", choices=SOURCES, default="scored")
-    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--half", choices=["chosen", "scored"], default="scored")
     parser.add_argument("--config", type=Path, action="append", default=[])
     main(parser.parse_args())

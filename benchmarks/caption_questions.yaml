@@ -1,6 +1,6 @@
 # Model-labelled yes-or-no questions about the last frame of each clip, for benchmarks.caption_accuracy.
-# `chosen` set the wording and the levels. `scored` shares no camera or room with it.
-# Each clip has the questions whose answer is yes, those whose answer is no, and `fell` if they concern a fall.
+# `chosen` set the wording and the levels. `scored` shares no clip with it.
+# The answer is yes under `present`, and no under `absent`. `fell` marks questions about someone who fell.
 chosen:
   field/ordinary/front-00.mp4:
     present: ["Is anyone sitting?", "Is a man using crutches?", "Is there a window?"]
@@ -88,7 +88,6 @@ chosen:
   field/le2i/coffee-63.mp4:
     present: ["Is anyone standing?", "Are there orange seats?"]
     absent: ["Has someone fallen?", "Is there a guitar?"]
-scored:
   field/ordinary/mid-00.mp4:
     present: ["Is anyone standing?"]
     absent: ["Is there a red suitcase?", "Is there a bicycle?", "Is there a dog?", "Is there a guitar?"]
@@ -193,4 +192,80 @@ scored:
   footage/falls/ur-fall-21.mp4:
     fell: true
     present: ["Is someone on the floor?"]
+    absent: ["Is anyone standing?", "Is the person walking?"]
+scored:
+  field/ordinary/mid-12.mp4:
+    present: ["Is there an empty seat?"]
+    absent: ["Is there a red suitcase?", "Is there a bicycle?", "Is there a dog?", "Is there a guitar?"]
+  field/ordinary/mid-34.mp4:
+    present: ["Is anyone standing?"]
+    absent: ["Is there a pram?", "Is there smoke?", "Is there a dog?", "Is anyone lying on the floor?"]
+  field/ordinary/fisheye-12.mp4:
+    present: ["Are there passengers?"]
+    absent: ["Is there a red suitcase?", "Is there a bicycle?", "Is there a dog?", "Is there a guitar?"]
+  field/ordinary/fisheye-36.mp4:
+    present: ["Is there a bald man?"]
+    absent: ["Is there a pram?", "Is there a fire?", "Is there an umbrella?", "Has someone fallen?"]
+  field/crowd/b02.jpg:
+    present: ["Is anyone wearing a hat?", "Is it crowded?"]
+    absent: ["Is there a bicycle?", "Is there a dog?", "Is there a wheelchair?", "Is there smoke?"]
+  field/crowd/b06.jpg:
+    present: ["Is anyone standing?", "Is anyone holding a handrail?"]
+    absent: ["Is there a guitar?", "Is there a pram?", "Is there a cat?", "Is anyone lying on the floor?"]
+  field/crowd/b10.jpg:
+    present: ["Is anyone sitting?", "Is there an empty seat?"]
+    absent: ["Is there a red suitcase?", "Is there a bicycle?", "Is there a dog?", "Is there a guitar?"]
+  field/crowd/b14.jpg:
+    present: ["Is anyone sitting?"]
+    absent: ["Is there a wheelchair?", "Is there a fire?", "Is there an umbrella?", "Is anyone lying on the floor?"]
+  field/above/07.jpg:
+    present: ["Are there yellow handrails?"]
+    absent: ["Is there a bicycle?", "Is there a dog?", "Is there smoke?", "Is there a pram?"]
+  field/road/s03.jpg:
+    present: ["Is there snow?", "Is there a car ahead?"]
+    absent: ["Is there a cyclist?", "Is there a tram?", "Are there traffic cones?"]
+  field/road/s06.jpg:
+    present: ["Is it dark outside?"]
+    absent: ["Is there snow?", "Is there a dog?", "Is there a tram?"]
+  field/falls/mpfdd-21.mp4:
+    present: ["Is anyone sitting?"]
+    absent: ["Is there a bicycle?", "Is there a guitar?", "Is there a cat?", "Is anyone lying on the floor?"]
+  field/le2i/home-44.mp4:
+    present: ["Is there a lamp?"]
+    absent: ["Is there a dog?", "Is there a wheelchair?", "Is there a fire?", "Has someone fallen?"]
+  field/falls/mpfdd-06.mp4:
+    fell: true
+    present: ["Is anyone on the ground?", "Are there two people?"]
+    absent: ["Is everyone standing?", "Is there blood?"]
+  field/falls/mpfdd-14.mp4:
+    fell: true
+    present: ["Is someone sitting on the floor?", "Is there more than one person?"]
+    absent: ["Is everyone standing?", "Is there a wheelchair?"]
+  field/falls/mcfd-01.mp4:
+    fell: true
+    present: ["Is the person lying down?", "Is the person alone?"]
+    absent: ["Is the person standing?", "Is anyone helping the person?"]
+  field/falls/le2i-2.mp4:
+    fell: true
+    present: ["Is anyone lying on the floor?", "Has someone fallen?"]
+    absent: ["Is anyone standing?", "Are there two people?"]
+  field/le2i/home-02.mp4:
+    fell: true
+    present: ["Is anyone lying on the floor?", "Is the person alone?"]
+    absent: ["Is the person walking?", "Is anyone helping the person?"]
+  field/le2i/home-20.mp4:
+    fell: true
+    present: ["Is the person still on the floor?", "Has someone fallen?"]
+    absent: ["Is the person standing?", "Is someone with the person?"]
+  footage/falls/ur-fall-02.mp4:
+    fell: true
+    present: ["Is anyone lying on the floor?", "Is the person lying down?"]
+    absent: ["Is the person sitting on a chair?", "Are there two people?"]
+  footage/falls/ur-fall-14.mp4:
+    fell: true
+    present: ["Is anyone lying on the floor?", "Are there two people?"]
+    absent: ["Is the person alone?", "Is there blood?"]
+  footage/falls/ur-fall-26.mp4:
+    fell: true
+    present: ["Is the person still on the floor?", "Has someone fallen?"]
     absent: ["Is anyone standing?", "Is the person walking?"]

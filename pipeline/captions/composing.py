@@ -56,20 +56,22 @@ class Composer:
             return self.answer(Clip(shots, job.box), _filled(prompt, measured))
         if job.person:
             return Words(self._of_person(job, job.person))
-        sights: Sequence[Sight] = ON_A_ROAD if faces_road else IN_A_CABIN
-        if lead.incident_id:
-            sights = [*(IN_THE_WAY if faces_road else [FLOOR]), *sights]
-        sights = [sight for sight in sights if counts.get(sight.count or "") != 0]
-        seen = statements.sentences(sights, self._scores(Clip(shots, job.box), sights))
+        clip = Clip(shots, job.box)
+        if faces_road or not lead.incident_id or job.counts.lying == 0:
+            sights = [*(IN_THE_WAY if lead.incident_id else ()), *ON_A_ROAD] if faces_road else IN_A_CABIN
+            sights = [sight for sight in sights if counts.get(sight.count or "") != 0]
+            seen = statements.sentences(sights, self._scores(clip, sights))
+        else:
+            on_the_floor, things = self._look_at_floor(clip)
+            seen = [FLOOR.sentence] * bool(on_the_floor) + things
         return Words(" ".join(seen) or NOTHING_SEEN) if seen or lead.incident_id else None
 
     def of_file(self, shots: Iterable[Shot]) -> Words:
         """No tracker follows the people in a file, so it never says that anyone got up."""
-        clip, sights = moments.worst(shots), [FLOOR, *IN_A_CABIN]
-        scores = self._scores(clip, sights)
-        seen = statements.sentences(sights, scores)
-        if statements.is_on_the_floor(scores[0]) is None:
-            seen.append("Can't tell whether anyone is down.")
+        on_the_floor, things = self._look_at_floor(clip := moments.worst(shots))
+        seen = {True: [FLOOR.sentence], False: [], None: ["Can't tell whether anyone is down."]}[on_the_floor]
+        if not clip.box:  # In a close-up, someone on all fours passes for a dog.
+            seen += things
         text = " ".join(seen) or NOTHING_SEEN
         return Words(f"At {clip.shots[-1].time_s:.0f} s: {text}" if seen and clip.shots[1:] else text)
 
@@ -87,8 +89,7 @@ class Composer:
         # A first window opens before the fall, and only what follows it tells how they are now.
         since_s = job.end_s - AFTER_S if job.lead.phase == "start" else job.start_s
         shots = [shot for shot in job.shots if shot.time_s >= since_s] or job.shots[-1:]
-        (score,) = self._scores(Clip(shots, person.box), [FLOOR])
-        on_the_floor, said = statements.is_on_the_floor(score), []
+        on_the_floor, said = self._look_at_floor(Clip(shots, person.box))[0], []
         if any(cause.trigger in FALLEN for cause in job.causes):
             said.append(statements.still_down(person, on_the_floor))
         if not person.is_up:
@@ -98,6 +99,11 @@ class Composer:
             else:
                 said.append("Can't tell whether they move, or whether anyone is with them.")
         return " ".join(said)
+
+    def _look_at_floor(self, clip: Clip) -> tuple[bool | None, list[str]]:
+        """Whether someone lies there, and sentences on the things that are seen."""
+        score, *things = self._scores(clip, [FLOOR, *IN_A_CABIN])
+        return statements.is_on_the_floor(score, things), statements.sentences(IN_A_CABIN, things)
 
     def _scores(self, clip: Clip, sights: Sequence[Sight]) -> list[float | None]:
         return self.captioner.weigh(clip, [sight.question for sight in sights], self.is_wanted)

@@ -39,7 +39,9 @@ class _Followed:
             for each in people
             if _is_within_reach(each.box, box) and overlap(each.box, box) < SAME_PERSON_IOU
         )
-        self.person = replace(self.person, box=box, posture=own.posture if own else None, neighbours=neighbours)
+        self.person = replace(
+            self.person, box=box, posture=own.posture if own else None, neighbours=neighbours
+        )
 
     def cause(self, now_s: float) -> Cause:
         incident = self.incident

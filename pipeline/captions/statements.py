@@ -5,6 +5,7 @@ of `benchmarks.caption_accuracy`.
 """
 
 import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,10 +15,13 @@ YES_FROM, NO_BELOW = 1.0, 0.3
 """For a question that someone asked."""
 ASKED_FLOOR_YES_FROM = 1.4
 """For one that names the floor, to which the model leans further in a bus."""
-UNASKED_YES_FROM = 1.5
+PEOPLE_NO_BELOW = -0.2
+"""For one about people, since it overlooks those who are small or dim."""
+UNASKED_YES_FROM = 2.0
 """For what a caption says unasked. Several things are tried every few minutes, and most are absent."""
-FLOOR_YES_FROM, FLOOR_NO_BELOW = 2.0, 1.4
-"""For `FLOOR`. Seated passengers score up to 1.7, and nearly everyone who fell over 2.2."""
+FLOOR_YES_FROM, FLOOR_NO_BELOW = 2.4, 1.8
+"""For the lead of `FLOOR` over the things of `IN_A_CABIN`."""
+_PEOPLE = re.compile(r"\b(anyone|anybody|someone|somebody|pedestrians?)\b")
 
 NOTHING_SEEN = "Nothing unusual could be made out."
 
@@ -32,7 +36,7 @@ class Sight:
     """The measured count that rules it out by being zero."""
 
 
-FLOOR = Sight("Is there a person lying on the floor?", "Someone is lying on the floor.", "lying")
+FLOOR = Sight("Is there a person lying on the floor?", "Someone is lying on the floor.")
 IN_A_CABIN = (
     Sight("Is there a wheelchair?", "There is a wheelchair."),
     Sight("Is there a pram?", "There is a pram."),
@@ -43,7 +47,7 @@ IN_A_CABIN = (
 )
 ON_A_ROAD = (
     Sight("Are there traffic cones?", "There are traffic cones."),
-    Sight("Is there snow?", "There is snow."),
+    Sight("Is there snow?", "There is snow or rain."),
 )
 IN_THE_WAY = (
     Sight("Is there a pedestrian on the road?", "A pedestrian is on the road.", "people"),
@@ -68,20 +72,27 @@ class Tracked:
 
 def answer(question: str, score: float | None) -> str:
     yes_from = ASKED_FLOOR_YES_FROM if re.search(r"\b(floor|ground)\b", question) else YES_FROM
-    if score is None or NO_BELOW <= score < yes_from:
+    no_below = PEOPLE_NO_BELOW if _PEOPLE.search(question) else NO_BELOW
+    if score is None or no_below <= score < yes_from:
         return "Can't tell."
     return "Yes." if score >= yes_from else "No."
 
 
-def is_on_the_floor(score: float | None) -> bool | None:
-    return None if score is None or FLOOR_NO_BELOW <= score < FLOOR_YES_FROM else score >= FLOOR_YES_FROM
+def is_on_the_floor(score: float | None, things: Sequence[float | None]) -> bool | None:
+    """A dim or cluttered picture raises every score. The `things`, which are mostly absent, tell how much."""
+    if score is None:
+        return None
+    lead = score - statistics.median([each for each in things if each is not None] or [0])
+    if lead >= FLOOR_YES_FROM and score >= YES_FROM:
+        return True
+    return False if lead < FLOOR_NO_BELOW else None
 
 
 def sentences(sights: Sequence[Sight], scores: Sequence[float | None]) -> list[str]:
     return [
         sight.sentence
         for sight, score in zip(sights, scores, strict=True)
-        if score is not None and score >= (FLOOR_YES_FROM if sight is FLOOR else UNASKED_YES_FROM)
+        if score is not None and score >= UNASKED_YES_FROM
     ]
 
 

@@ -142,7 +142,7 @@ def test_incidents_of_one_person_share_a_caption_that_says_how_they_are(begin, s
         (first.incident_id, text, True),
         (second.incident_id, text, True),
     }
-    assert len(server.requests) == 2  # The pictures, and a blank one.
+    assert len(server.requests) == 2 * 7  # Each question once, and once about a blank picture.
 
 
 @pytest.mark.parametrize("is_resumed", [False, True], ids=["new", "from before a restart"])
@@ -189,7 +189,7 @@ def test_a_routine_caption_is_sent_only_when_it_has_news(begin, server):
     assert [((each.window.end - EPOCH).total_seconds(), each.text) for each in ride.events] == [
         (20, "There is a pram."),
         (50, "There is a pram."),
-        (50, "There is snow."),
+        (50, "There is snow or rain."),
     ]
 
 

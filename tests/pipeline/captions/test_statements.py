@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from pipeline.captions.statements import Tracked, answer, still_down
+from pipeline.captions.statements import Tracked, answer, is_on_the_floor, still_down
 
 
 @pytest.mark.parametrize(
@@ -14,10 +14,20 @@ from pipeline.captions.statements import Tracked, answer, still_down
         ("Is there a dog?", 0.1, "No."),
         ("Is anyone on the floor?", 1.2, "Can't tell."),
         ("Is anyone on the floor?", 1.6, "Yes."),
+        ("Is anyone standing?", 0.1, "Can't tell."),
     ],
 )
 def test_an_answer_must_pass_its_level(question, score, said):
     assert answer(question, score) == said
+
+
+@pytest.mark.parametrize(
+    ("score", "things", "verdict"),
+    [(1.6, [-1.2, -1.4, 3.0], True), (2.0, [0.4, 0.5, 0.8], False), (2.0, [None], None), (-0.9, [-4], None)],
+    ids=["a plain room", "a dim bus", "no measure of the picture", "everything is denied"],
+)
+def test_the_floor_is_judged_against_the_pictures_own_lean(score, things, verdict):
+    assert is_on_the_floor(score, things) is verdict
 
 
 def test_whatever_the_model_sees_the_caption_never_contradicts_the_tracker():
