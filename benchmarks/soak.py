@@ -72,8 +72,9 @@ def soak_logic(cabin, hours):
         reports = vehicle.signal(Reading(now_s, "any_door", at_stop))
         reports += vehicle.signal(Reading(now_s, "speed", 0.0 if at_stop else 8.0))
         vehicle.add_thumbnail(camera.name, now_s, thumbnail)
-        if now_s >= vehicle.next_request(camera.name).due_s:
-            reports += vehicle.add_detections(camera.name, DetectionResult(now_s, found))
+        while request := vehicle.next_request(camera.name):
+            tiles = dict.fromkeys(request.tiles, found[Tile()])
+            reports += vehicle.add_detections(camera.name, DetectionResult(request.time_s, tiles))
         events += len(reports + vehicle.tick(now_s))
         if step % 1000 == 0:
             megabytes.append(resident_megabytes())

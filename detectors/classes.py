@@ -9,6 +9,9 @@ _NAMES: dict[Label, tuple[str, ...]] = {
     "bicycle": ("bicycle", "bike"),
     "motorcycle": ("motorcycle", "motorbike", "motor"),
     "vehicle": ("car", "van", "truck", "bus", "tram", "train", "vehicle"),
+    "wheelchair": ("wheelchair",),
+    "pram": ("pram", "stroller"),
+    "luggage": ("luggage", "suitcase"),
 }
 """As COCO, Pascal VOC, BDD100K and VisDrone spell them."""
 _LABELS = {name: label for label, names in _NAMES.items() for name in names}

@@ -56,8 +56,8 @@ class Model:
         self._people = [number for number, label in self._labels.items() if label == "person"]
         self.knows_traffic = {"bicycle", "vehicle"} <= set(self._labels.values())
 
-    def detect(self, image: Image, *, traffic: bool) -> Detections:
-        classes = list(self._labels) if traffic else self._people
+    def detect(self, image: Image, *, labelled: bool) -> Detections:
+        classes = list(self._labels) if labelled else self._people
         found = self.network.propose(image, classes, self.profile.faint)
         labels = [self._labels[number] for number in found.classes]
         kept = _suppress(found, labels, self.profile.nms_iou)
@@ -67,7 +67,7 @@ class Model:
             None if found.keypoints is None else found.keypoints[kept],
             width=image.shape[1],
             height=image.shape[0],
-            labels=np.array(labels, np.str_)[kept] if traffic else None,
+            labels=np.array(labels, np.str_)[kept] if labelled else None,
         )
 
 
@@ -81,7 +81,7 @@ def _suppress(found: Candidates, labels: Sequence[Label], nms_iou: float) -> lis
 
 class StagedDetector:
     def __init__(self, pose: Model, person: Model, warnings: Sequence[str] = ()) -> None:
-        self._models: dict[Stage, Model] = {"pose": pose, "person": person, "road": person}
+        self._models: dict[Stage, Model] = {"pose": pose, "person": person, "road": person, "things": person}
         self.warnings = warnings
         self.has_second_opinion = (person.network, person.size_px) != (pose.network, pose.size_px)
         self.device = pose.network.device
@@ -96,4 +96,4 @@ class StagedDetector:
 
     def detect(self, image: Image, stage: Stage = "pose") -> Detections:
         model = self._models[stage]
-        return model.detect(image, traffic=stage == "road" and model.knows_traffic)
+        return model.detect(image, labelled=stage == "things" or (stage == "road" and model.knows_traffic))

@@ -17,14 +17,15 @@ Floats = NDArray[np.float32]
 Box = tuple[float, float, float, float]
 """x1, y1, x2, y2."""
 Posture = Literal["sitting", "standing", "lying", "unknown"]
-Stage = Literal["person", "pose", "road"]
-"""`person` finds everyone, as boxes. `pose` gives skeletons of those in good view. `road` adds traffic."""
+Stage = Literal["person", "pose", "road", "things"]
+"""`person` finds everyone, as boxes. `pose` gives skeletons of those in good view. `road` adds traffic to
+`person`, and `things` adds what takes up a bay."""
 Label = Literal["person", "bicycle", "motorcycle", "vehicle", "wheelchair", "pram", "luggage"]
 
 KEYPOINT_COUNT = 17
 
 # The common scale of confidence. Each model's profile says which of its own scores these are.
-FAINT = 0.1
+FAINT = 0.05
 """Nothing is reported below this. Here it may be a half-hidden person, or a coat."""
 FAIR = 0.3
 """More likely a person than not."""
@@ -74,6 +75,15 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
+    def people(self) -> "Detections":
+        if self.labels is None:
+            return self
+        kept = self.labels == "person"
+        postures = None if self.postures is None else self.postures[kept]
+        return Detections(
+            self.boxes[kept], self.confidence[kept], self.keypoints[kept], self.aspect, postures=postures
+        )
+
     def turned_clockwise(self) -> "Detections":
         """These detections, as they lie once their picture is given a quarter turn."""
         x1, y1, x2, y2 = self.boxes.T
@@ -100,8 +110,11 @@ class Person:
     keypoints: Floats
     """17 x (x, y, confidence)."""
     confidence: float
+    """The probability that this is a person, and that they are there."""
     posture: Posture = "unknown"
     seat: str | None = None
+    is_found: bool = True
+    """False for someone who is still counted where they were last detected."""
 
 
 class DetectorError(Exception):

@@ -1,5 +1,6 @@
 """Showing the detector the tiles of a frame that the cabin logic asks for."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -16,6 +17,8 @@ DIM_BELOW = 150
 """Of 255. A picture with darker highlights is brightened, since the detector loses faint people in it."""
 MOST_GAIN = 3.0
 """More than this enlarges only noise."""
+MOST_ENLARGEMENT = 2
+"""A small picture has no more to show."""
 STRIDE_PX = 32
 """Detectors pad their input to a multiple of this."""
 VIEW_SOURCE_PX = 1280
@@ -28,6 +31,7 @@ def detect_tiles(detector: Detector, frame: Frame, tiles: Iterable[Tile]) -> Det
     found: dict[Tile, Detections] = {}
     for tile in tiles:
         size_px = max(1, round(tile.scale * detector.size_px(tile.stage) / STRIDE_PX)) * STRIDE_PX
+        size_px = min(size_px, math.ceil(MOST_ENLARGEMENT * max(frame.size) / STRIDE_PX) * STRIDE_PX)
         if tile.view:
             whole = frame.image(VIEW_SOURCE_PX)
             across, down = _view_map(tile.view, size_px, whole.shape[1], whole.shape[0])
@@ -37,7 +41,7 @@ def detect_tiles(detector: Detector, frame: Frame, tiles: Iterable[Tile]) -> Det
             found[tile] = _detect(detector, frame.image(size_px, tile.box), tile).placed(
                 tile.box, frame.aspect
             )
-    return DetectionResult(frame.time_s, found, has_second_opinion=detector.has_second_opinion)
+    return DetectionResult(frame.time_s, found, detector.has_second_opinion, frame.size[0])
 
 
 def _detect(detector: Detector, image: Image, tile: Tile) -> Detections:

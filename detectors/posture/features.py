@@ -10,6 +10,7 @@ import numpy as np
 from detectors.types import KEYPOINT_COUNT, Floats, Person
 
 SHOULDERS, HIPS, KNEES, LEGS = slice(5, 7), slice(11, 13), slice(13, 15), slice(13, 17)
+ANKLES = slice(15, 17)
 OTHER_SIDE = [0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11, 14, 13, 16, 15]
 """For each keypoint, its twin across the body."""
 

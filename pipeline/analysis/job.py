@@ -134,7 +134,6 @@ class Job:
             self._config,
             partial(detect_tiles, self._detector),
             signals=self._signals,
-            still=still,
             gaps=ride,
             start=self._started,
         )

@@ -12,6 +12,7 @@ from typing import Generic, Protocol, TypeVar
 
 from detectors.types import Detector, Image, Person
 from pipeline.cabin.detection.requests import THUMBNAIL_INTERVAL_S, THUMBNAIL_SIZE_PX, DetectionResult, Tile
+from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from pipeline.cabin.signals import Reading
 from pipeline.cabin.vehicle import Report, Vehicle
 from pipeline.config.root import Config
@@ -73,13 +74,12 @@ def analyse(
     detector: Detector,
     *,
     signals: Iterable[Reading] = (),
-    still: bool = False,
     start: datetime | None = None,
 ) -> Iterator[Step[Frame]]:
     """One step for each frame of the first camera."""
     config = config.model_copy(update={"cameras": config.cameras[:1]})
     footage = {config.cameras[0].name: frames}
-    steps = drive(footage, config, partial(detect_tiles, detector), signals=signals, still=still, start=start)
+    steps = drive(footage, config, partial(detect_tiles, detector), signals=signals, start=start)
     return (step for step in steps if isinstance(step, Step))
 
 
@@ -89,15 +89,16 @@ def drive(
     detect: Callable[[AnyFrame, Sequence[Tile]], DetectionResult],
     *,
     signals: Iterable[Reading] = (),
-    still: bool = False,
     gaps: bool = False,
     start: datetime | None = None,
+    parameters: Parameters = FITTED,
 ) -> Iterator[Step[AnyFrame] | Gap]:
     """One step for each frame of each camera, in order of time. The last also holds what the end decides.
 
     With `gaps`, time passes between frames that are far apart, so cameras go offline as they did on the day.
     """
-    vehicle = Vehicle(config, 0.0, utc=dating_from(start or datetime.now(UTC)))
+    vehicle = Vehicle(config, 0.0, utc=dating_from(start or datetime.now(UTC)), parameters=parameters)
+    kept: dict[str, dict[float, AnyFrame]] = {camera: {} for camera in footage}
     readings = deque(sorted(signals, key=lambda reading: reading.time_s))
     thumbnail_s = dict.fromkeys(footage, -math.inf)
     ticked_s = -math.inf
@@ -112,12 +113,10 @@ def drive(
         if frame.time_s - thumbnail_s[camera] >= vehicle.thumbnail_interval_s(camera):
             thumbnail_s[camera] = frame.time_s
             vehicle.add_thumbnail(camera, frame.time_s, frame.grey(THUMBNAIL_SIZE_PX))
-        request = vehicle.next_request(camera)
-        if frame.time_s >= request.due_s:
-            if still:
-                reports += vehicle.add_still(camera, detect(frame, vehicle.still_tiles(camera)))
-            else:
-                reports += vehicle.add_detections(camera, detect(frame, request.tiles))
+            frames = kept[camera] | {frame.time_s: frame}
+            kept[camera] = {time_s: frames[time_s] for time_s in vehicle.kept_frames(camera)}
+        while request := vehicle.next_request(camera):
+            reports += vehicle.add_detections(camera, detect(kept[camera][request.time_s], request.tiles))
             people = vehicle.people(camera)
         if following_s != frame.time_s and frame.time_s - ticked_s >= THUMBNAIL_INTERVAL_S:
             ticked_s = frame.time_s

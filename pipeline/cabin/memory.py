@@ -4,8 +4,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from detectors.types import Box
-
 
 class CameraMemory(BaseModel):
     zones: str = ""
@@ -13,6 +11,9 @@ class CameraMemory(BaseModel):
     signature: list[Annotated[int, Field(ge=0, lt=2**32)] | None] = []
     moved: bool = False
     heights: list[tuple[float, float, float, bool]] = []
-    fixtures: list[tuple[Box, float]] = []
     door_areas: dict[str, list[Annotated[float, Field(gt=0, allow_inf_nan=False)]]] = {}
     """By overhead door: the areas of the latest people who crossed it alone."""
+
+
+UNKNOWN_VIEW = CameraMemory(signature=[None], moved=True)
+"""In place of a memory that was lost. No view has this signature."""

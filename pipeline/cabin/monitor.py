@@ -5,27 +5,45 @@ from dataclasses import dataclass
 
 from detectors.types import FAIR, Image, Person
 from pipeline.cabin.camera import zones
+from pipeline.cabin.camera.aisle import Aisle
+from pipeline.cabin.camera.descent import Descent
 from pipeline.cabin.camera.model import CameraModel
-from pipeline.cabin.camera.motion import Motion
+from pipeline.cabin.camera.motion import Motion, part
 from pipeline.cabin.camera.reference import ReferenceView
 from pipeline.cabin.camera.visibility import Visibility, VisibilityMonitor
-from pipeline.cabin.detection.close_ups import close_ups, with_best_close_ups
-from pipeline.cabin.detection.rate import CALM_S, UNCHANGED_S, WALKING_S, DetectionRate
+from pipeline.cabin.detection.activity import Activity
+from pipeline.cabin.detection.close_ups import close_ups
 from pipeline.cabin.detection.requests import DetectionRequest, DetectionResult, Tile
-from pipeline.cabin.detection.surveys import Surveys
+from pipeline.cabin.detection.schedule import AT_A_DOOR, CALM, Schedule
 from pipeline.cabin.detection.tiles import TilePlan, plan_tiles
 from pipeline.cabin.doors.crossings import Crossings
 from pipeline.cabin.doors.passage import Crossing
 from pipeline.cabin.memory import CameraMemory
-from pipeline.cabin.occupancy.quality import Doubts
-from pipeline.cabin.passengers.falls import is_sinking, judge_falls, needs_close_up
-from pipeline.cabin.passengers.pipeline import Passengers
-from pipeline.cabin.passengers.posture import add_level
+from pipeline.cabin.occupancy.bays import Bays
+from pipeline.cabin.passengers.estimator import Estimator
+from pipeline.cabin.passengers.heights import Heights
+from pipeline.cabin.passengers.parameters import FITTED, Parameters, chance
 from pipeline.cabin.passengers.track import Track
 from pipeline.config.cameras import Camera
+from pipeline.events.cabin import Bay
 
 NOT_ANALYSED_AFTER_S = 5.0
 """Frames still come but the detector has not answered for this long, so the count is no longer known."""
+LATE_S, LATE_AT_A_DOOR_S = 1.0, 0.35
+"""A frame that waits longer for the detector is out of date. At a door someone may have crossed."""
+LEAST_PROBABILITY = 0.1
+"""Every picture has figures below this, which are left out of the count."""
+SINKING = 0.2
+"""The share of a drop to the floor that draws a look-back out."""
+THROWN_S = 1.5
+"""After harsh braking, a standee who staggers has started to fall by then."""
+RISING_HEIGHTS = 0.05
+"""Of a seated passenger's box."""
+MOVING_SHARE = 0.15
+"""Of a standee's box. Less is a hand or a sway."""
+CROWD = 10
+RECENT_S = 1.5
+POOR_LIGHT = Visibility.DARK, Visibility.GLARE, Visibility.CHANGING
 
 
 @dataclass
@@ -34,86 +52,143 @@ class _Setup:
 
     model: CameraModel
     tiles: TilePlan
-    rate: DetectionRate
+    activity: Activity
+    descent: Descent
+    aisle: Aisle
     crossings: Crossings
 
     @staticmethod
     def of(camera: Camera, thumbnail: Image, motion: Motion, door_areas: dict[str, list[float]]) -> "_Setup":
-        model = CameraModel(camera, thumbnail)
-        rate = DetectionRate(camera, model, thumbnail.shape)
-        return _Setup(model, plan_tiles(camera, model), rate, Crossings(camera, model, motion, door_areas))
+        model, shape = CameraModel(camera, thumbnail), thumbnail.shape
+        return _Setup(
+            model,
+            plan_tiles(camera, model),
+            Activity(camera, model.aspect, shape),
+            Descent(model, zones.watched(camera, shape)),
+            Aisle(camera, shape),
+            Crossings(camera, model, motion, door_areas),
+        )
 
 
 class CameraMonitor:
-    def __init__(self, camera: Camera, memory: CameraMemory) -> None:
+    def __init__(self, camera: Camera, memory: CameraMemory, parameters: Parameters = FITTED) -> None:
         self.camera = camera
         self.visibility = Visibility.OFFLINE
-        if memory.zones != zones.digest(camera):
+        if memory.zones not in ("", zones.digest(camera)):
             memory = CameraMemory()
         self.picture = VisibilityMonitor(camera, ReferenceView(memory.signature, memory.moved))
         self._motion = Motion()
-        self._passengers = Passengers(camera, self._motion, memory)
+        self.estimator = Estimator(camera, self._motion, parameters, memory.heights)
+        self.schedule = Schedule()
+        self.frame_s = self._rose_s = self._late_at_door_s = -math.inf
+        self._parameters = parameters
+        self._bays = Bays()
         self._door_areas = {door: list(areas) for door, areas in memory.door_areas.items()}
         self._setup: _Setup | None = None
         self._shape: tuple[int, ...] = ()
-        self._moves = 0
-        self.has_lost_frames = False
-        self._detected_s = -math.inf
-        self._surveys = Surveys()
         self._surveyed_in = Visibility.CHANGING
-        self._someone_sinks = False
+        self._sinking: list[Track] = []
         self._close_ups: tuple[Tile, ...] = ()
-        self._doubts = Doubts()
+
+    # What is known now.
 
     @property
     def tracks(self) -> list[Track]:
-        return self._passengers.tracks
+        return self.estimator.tracks
 
     @property
     def people(self) -> tuple[Person, ...]:
-        """Everyone found at the last detection, counted or not."""
-        found = [track for track in self.tracks if not track.missed] if self.visibility.has_picture else []
-        return tuple(track.person for track in found if track.is_present or track.last.confidence >= FAIR)
+        """Everyone who is counted, and whoever else was fairly found at the last detection."""
+        tracks = self.tracks if self.visibility.has_picture else []
+        return tuple(
+            track.person
+            for track in tracks
+            if track.is_present or (not track.missed and track.last.confidence >= FAIR)
+        )
 
     @property
-    def counted(self) -> list[Track] | None:
+    def candidates(self) -> list[Track] | None:
         """None if the camera can't tell. A poor picture can keep a count, but can't give a zero."""
-        tracks = [track for track in self.tracks if track.is_counted]
-        is_unproven = not tracks and self.visibility in (Visibility.BLANK, Visibility.DARK)
-        return None if self.visibility.is_blind or is_unproven else tracks
+        tracks = [
+            track
+            for track in self.tracks
+            if (track.is_present if track.down else track.in_area and track.probability >= LEAST_PROBABILITY)
+        ]
+        is_poor = self.visibility in (Visibility.BLANK, Visibility.DARK)
+        return None if self.visibility.is_blind or (is_poor and not self._counts_anyone) else tracks
 
     @property
     def doubts(self) -> list[str]:
-        """Why its count may be wrong."""
+        """What about its view may make its count wrong."""
         if self.visibility.is_blind:
             return [self.visibility.reason] if self.visibility.reason else []
         # The count is as good as the view it came from.
         reason = self.visibility.reason or self._surveyed_in.reason
-        if not self.counted and Visibility.CHANGING in (self.visibility, self._surveyed_in):
+        if not self._counts_anyone and Visibility.CHANGING in (self.visibility, self._surveyed_in):
             # A count can be held for a moment, but a zero needs a view.
             reason = reason or Visibility.CHANGING.value
-        return [reason, *self._doubts.reasons] if reason else self._doubts.reasons
+        return [reason] if reason else []
 
     @property
-    def still_tiles(self) -> tuple[Tile, ...]:
-        return self._setup.tiles.still if self._setup else ()
+    def is_late(self) -> bool:
+        return self.schedule.late_s > LATE_S and self.schedule.analysed_s > -math.inf
+
+    @property
+    def has_lost_frames(self) -> bool:
+        return self.frame_s - self.schedule.overflowed_s <= LATE_S
+
+    @property
+    def is_checking_a_fall(self) -> bool:
+        return any(not track.down and not track.seat for track in self._sinking)
+
+    @property
+    def aisle(self) -> Aisle | None:
+        return self._setup.aisle if self._setup else None
+
+    @property
+    def bays(self) -> dict[str, Bay]:
+        is_clear = self.visibility is self._surveyed_in is Visibility.CLEAR and not self.is_late
+        return self._bays.states(self.camera, self.candidates or [], is_clear)
+
+    def is_anyone_rising(self, now_s: float) -> bool:
+        return now_s - self._rose_s <= RECENT_S / 2
+
+    def is_anyone_walking(self) -> bool:
+        afoot = [track for track in self.tracks if track.is_present and track.in_area and not track.stays_put]
+        return any(part(self._motion.changed, track.last.box).mean() > MOVING_SHARE for track in afoot)
+
+    def is_anyone_in_a_doorway(self) -> bool:
+        return bool(self._setup and self._setup.crossings.is_occupied(self.tracks))
 
     def memory(self) -> CameraMemory:
         reference = self.picture.reference
-        memory = CameraMemory(
+        return CameraMemory(
             zones=zones.digest(self.camera),
             signature=list(reference.signature),
             moved=reference.change == "moved",
+            heights=self.estimator.heights.examples,
             door_areas=self._door_areas,
         )
-        return self._passengers.remember(memory)
 
     def door_doubts(self, door: str) -> list[str]:
-        own = self._setup.crossings.doubts(door) if self._setup else []
-        return [self.visibility.reason, *own] if self.visibility.reason else own
+        doubts = [self.visibility.reason] if self.visibility.reason else []
+        doubts += ["overloaded"] * (self.frame_s - self._late_at_door_s <= RECENT_S)
+        return doubts + (self._setup.crossings.doubts(door) if self._setup else [])
 
     def obstructing(self) -> list[tuple[Track, str]]:
         return self._setup.crossings.obstructing() if self._setup else []
+
+    def next_request(self) -> DetectionRequest | None:
+        if self._setup is None:
+            return None
+        tiles = self._setup.tiles
+        if not self.picture.condition(self.frame_s).has_picture and not self.schedule.is_looking_back:
+            tiles = TilePlan(tiles.quick, tiles.quick)
+        elif sum(track.is_present for track in self.tracks) >= CROWD:
+            tiles = tiles.for_a_crowd()
+        return self.schedule.request(tiles, self._close_ups, bool(self._sinking))
+
+    # What the installer does.
 
     def rezone(self, camera: Camera) -> None:
         """The tracks go on, so nobody is lost. Whoever draws zones has seen the view as it is."""
@@ -123,84 +198,125 @@ class CameraMonitor:
             self._door_areas = {}
         self.camera = camera
         self.picture.rezone(camera)
+        self.estimator.rezone(camera)
         self._shape = ()
-        self._passengers.rezone(camera)
 
     def accept_view(self) -> None:
+        if self.picture.reference.change == "moved":
+            self._shape = ()
         self.picture.reference.accept()
 
-    def assess(self, now_s: float, is_all_dark: bool, is_moving: bool) -> None:
-        """Work out `visibility`.
+    # What happens.
 
-        Cameras that all go black together have lost the light, and are not covered.
-        """
+    def assess(self, now_s: float, is_all_dark: bool, is_moving: bool) -> None:
+        """Work out `visibility`. Cameras that all go black together are unlit, and not covered."""
         visibility = self.picture.condition(now_s)
-        if (
-            visibility is Visibility.BLOCKED
-            and self.picture.is_dark
-            and (is_all_dark or self.camera.role == "road")
-        ):
+        is_unlit = self.picture.is_dark and (is_all_dark or self.camera.role == "road")
+        if visibility is Visibility.BLOCKED and is_unlit:
             visibility = Visibility.UNLIT
-        elif not visibility.is_blind and now_s - self._detected_s > NOT_ANALYSED_AFTER_S:
+        elif not visibility.is_blind and now_s - self.schedule.analysed_s > NOT_ANALYSED_AFTER_S:
             visibility = Visibility.NOT_ANALYSED
-        elif visibility is Visibility.CLEAR and self.picture.freeze.is_still and (is_moving or self.counted):
+        elif (
+            visibility is Visibility.CLEAR
+            and self.picture.freeze.is_still
+            and (is_moving or self._counts_anyone)
+        ):
             visibility = Visibility.STILL
         self.visibility = visibility
 
-    def add_thumbnail(self, time_s: float, thumbnail: Image, doors_shut: bool) -> None:
+    def add_thumbnail(
+        self,
+        time_s: float,
+        thumbnail: Image,
+        doors_shut: bool,
+        is_driving: bool | None = None,
+        braked_s: float = -math.inf,
+    ) -> None:
+        self.frame_s = time_s
         self.picture.update(time_s, thumbnail)
         self._motion.update(time_s, thumbnail)
-        if self._moves != self.picture.reference.moves:
-            self._moves, self._setup = self.picture.reference.moves, None
-            self._passengers.forget_view()
         if self._setup is None or thumbnail.shape != self._shape:
             self._setup = _Setup.of(self.camera, thumbnail, self._motion, self._door_areas)
             self._shape = thumbnail.shape
+        setup, condition = self._setup, self.picture.condition(time_s)
+        if condition is Visibility.MOVED:
+            self.estimator.heights = Heights()
         if not doors_shut:
-            self._setup.crossings.watch()
-        self._setup.rate.update(time_s, self._motion, self.people)
+            setup.crossings.watch()
+        if self.camera.role == "road" or not condition.has_picture:
+            self.schedule.add_frame(time_s, CALM, is_cue=False)
+            return
 
-    def next_request(self, doors_shut: bool, braked_s: float, is_overloaded: bool) -> DetectionRequest:
-        if self._setup is None:
-            return DetectionRequest(math.inf)
-        tiles = self._setup.tiles
-        if not self.picture.condition(self._motion.latest_s).has_picture:
-            return DetectionRequest(self._detected_s + CALM_S, tiles=tiles.quick)
-        rate = self._setup.rate
-        interval_s = rate.interval_s(self._someone_sinks, bool(self._close_ups), doors_shut, braked_s)
-        if self._motion.stirred_s <= self._detected_s and not rate.may_be_thrown(braked_s):
-            interval_s = max(interval_s, UNCHANGED_S)
-        due_s, urgent = self._detected_s + interval_s, interval_s < WALKING_S
-        quick, full = tiles.quick + self._close_ups, tiles.full + self._close_ups
-        low_s = self._detected_s if self._someone_sinks or self._close_ups else -math.inf
-        keep_every_s = rate.keep_every_s(low_s, braked_s, is_overloaded)
-        least = full if self._surveys.is_overdue(due_s) else quick
-        wanted = full if self._surveys.is_due(due_s, urgent) and not is_overloaded else least
-        return DetectionRequest(due_s, urgent, wanted, keep_every_s, least)
+        known = [track for track in self.tracks if track.probability > 0.3]
+        is_settled = all(track.posture == "sitting" for track in known if track.in_area)
+        is_cue = False
+        if self.camera.role == "cabin":
+            self._watch(setup, time_s, known, bool(is_driving))
+            is_cue = setup.descent.has_dropped(track.last.box for track in known) or (
+                time_s - braked_s <= THROWN_S and not is_settled
+            )
+        is_settled &= not (setup.aisle.is_moving or self.is_anyone_rising(time_s))
+        pace = setup.activity.pace(self._motion, is_settled, doors_shut, is_driving)
+        self.schedule.add_frame(time_s, pace, is_cue)
+        if pace is AT_A_DOOR and self.schedule.late_s > LATE_AT_A_DOOR_S:
+            self._late_at_door_s = time_s
 
     def add_detections(self, result: DetectionResult) -> list[Crossing]:
-        time_s = self._detected_s = result.time_s
+        time_s, setup = result.time_s, self._setup
         self.picture.freeze.note_people(time_s, result.found.values())
-        setup, condition = self._setup, self.picture.condition(time_s)
-        if setup is None or self.camera.role == "road" or not condition.has_picture:
-            self._someone_sinks, self._close_ups = False, ()
+        condition = self.picture.condition(time_s)
+        is_blank = not condition.has_picture and not self.schedule.is_looking_back
+        if setup is None or self.camera.role == "road" or is_blank:
+            self._sinking, self._close_ups = [], ()
+            self.schedule.add_result(time_s, was_survey=False, was_search=False, is_cue=False)
             return []
-        shown = {tile for tile in result.found if not tile.is_close_up}
-        is_full = result.is_still or shown != set(setup.tiles.quick) or setup.tiles.quick == setup.tiles.full
-        self._passengers.update(with_best_close_ups(result), setup.model, condition, is_full)
-        if self.camera.role == "cabin":
-            judge_falls(self.camera, setup.model, self.tracks, time_s, is_clear=condition is Visibility.CLEAR)
-            for track in self.tracks if result.is_still else ():
-                add_level(track)
-            self._someone_sinks = any(is_sinking(track, time_s) for track in self.tracks)
-            self._close_ups = close_ups(
-                [track for track in self.tracks if needs_close_up(track, time_s)], setup.model
-            )
-        self._surveys.update(time_s, self.tracks, is_full)
-        if is_full:
+        is_survey = result.found.keys() >= set(setup.tiles.survey)
+        is_well_lit = condition.has_picture and condition not in POOR_LIGHT
+        self.estimator.update(result, setup.model, setup.descent, is_well_lit, is_survey)
+        if is_survey:
             self._surveyed_in = condition
-            self._doubts.update(self.tracks, is_clear=condition is Visibility.CLEAR)
+            self._bays.update(self.camera, result)
+        self._follow_falls(setup.model)
+        is_search = is_survey and result.found.keys() >= set(setup.tiles.search)
+        self.schedule.add_result(time_s, is_survey, is_search, is_cue=bool(self._sinking))
         return setup.crossings.update(self.tracks, time_s)
 
     def finish(self) -> list[Crossing]:
         return self._setup.crossings.finish() if self._setup else []
+
+    @property
+    def _counts_anyone(self) -> bool:
+        return any(track.is_present and track.in_area for track in self.tracks)
+
+    def _watch(self, setup: _Setup, time_s: float, known: list[Track], is_driving: bool) -> None:
+        """What can be told with no detection."""
+        setup.descent.update(time_s, self._motion)
+        if not self.camera.seats:
+            return
+        lately = [
+            old.box for track in known for old in track.history if track.last.time_s - old.time_s <= RECENT_S
+        ]
+        setup.aisle.update(time_s, self._motion, lately, is_driving)
+        for track in known:
+            x1, y1, x2, y2 = track.last.box
+            head = x1, y1 - (y2 - y1) / 4, x2, (y1 + y2) / 2
+            if (
+                track.posture == "sitting"
+                and track.in_area
+                and setup.descent.rise_in(head) > RISING_HEIGHTS * (y2 - y1)
+            ):
+                self._rose_s = time_s
+
+    def _follow_falls(self, model: CameraModel) -> None:
+        """Who may be going down, and who needs a closer look, the likeliest first."""
+        chances = {
+            track: chance(self._parameters.fell, evidence)
+            for track, evidence in self.estimator.look_backs.items()
+            if max(evidence.drop, evidence.descent / 2) >= SINKING and not evidence.seat_fit > 0.8
+        }
+        self._sinking = [track for track in chances if track.missed or track.last.upright < 0.5]
+        low = sorted(self._sinking, key=lambda track: -chances[track])
+        lying = [
+            track for track in self.tracks if track.down or track.lying.probability * track.probability > 0.1
+        ]
+        self._close_ups = close_ups(list(dict.fromkeys([*low, *lying])), model)

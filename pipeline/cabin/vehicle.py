@@ -7,7 +7,7 @@ from datetime import datetime
 from detectors.types import Image, Person
 from pipeline.cabin.braking import Braking
 from pipeline.cabin.camera.visibility import OFFLINE_AFTER_S, Visibility
-from pipeline.cabin.detection import stills
+from pipeline.cabin.departure import DepartureSignal
 from pipeline.cabin.detection.requests import THUMBNAIL_INTERVAL_S, DetectionRequest, DetectionResult, Tile
 from pipeline.cabin.doors.balance import DoorBalance
 from pipeline.cabin.doors.cycles import Doors, DoorView
@@ -18,17 +18,19 @@ from pipeline.cabin.incidents.rule import Cabin
 from pipeline.cabin.memory import CameraMemory
 from pipeline.cabin.monitor import CameraMonitor
 from pipeline.cabin.occupancy.announcer import Announcer
-from pipeline.cabin.occupancy.counts import count, tally
-from pipeline.cabin.occupancy.fusion import Place, fuse
+from pipeline.cabin.occupancy.bays import combine
+from pipeline.cabin.occupancy.counts import Census, count, take_census
+from pipeline.cabin.occupancy.fusion import Place
+from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from pipeline.cabin.road.monitor import ROAD_THUMBNAIL_INTERVAL_S, RoadMonitor
 from pipeline.cabin.signals import Reading, SignalState
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
 from pipeline.events.base import Location
-from pipeline.events.cabin import Counts, Door, Incident, Occupancy, Signals
+from pipeline.events.cabin import Counts, Departure, Door, Incident, Occupancy, Signals
 from pipeline.events.surroundings import Surroundings
 
-Report = Occupancy | Door | Incident | Surroundings
+Report = Occupancy | Departure | Door | Incident | Surroundings
 
 FIRST_COUNT_WITHIN_S = 0.8
 """After the first frame, the other cameras get this long to join the first count."""
@@ -37,7 +39,8 @@ FIRST_COUNT_WITHIN_S = 0.8
 class Vehicle:
     """The caller makes one call at a time, and calls `tick` about ten times a second.
 
-    `utc` turns the caller's seconds into a date. The other keywords are what an earlier run left.
+    `utc` turns the caller's seconds into a date. `totals`, `open_incidents` and `memories` are what an
+    earlier run left.
     """
 
     def __init__(
@@ -49,13 +52,14 @@ class Vehicle:
         totals: Mapping[str, tuple[int, int]] | None = None,
         open_incidents: Sequence[Incident] = (),
         memories: Mapping[str, CameraMemory] | None = None,
+        parameters: Parameters = FITTED,
     ) -> None:
         self.is_overloaded = False
         """Set by the caller while its detector can't keep up."""
-        self._config = config
+        self._config, self._parameters = config, parameters
         self._now_s = now_s
         self._monitors = {
-            camera.name: CameraMonitor(camera, (memories or {}).get(camera.name, CameraMemory()))
+            camera.name: CameraMonitor(camera, (memories or {}).get(camera.name, CameraMemory()), parameters)
             for camera in config.cameras
         }
         self._roads = {
@@ -68,14 +72,25 @@ class Vehicle:
         self._balance = DoorBalance(now_s)
         self._incidents = Incidents(now_s, open_incidents)
         self._announcer = Announcer()
+        self._departure = DepartureSignal()
         self._first_count_s = now_s + OFFLINE_AFTER_S
-        self._cabin = self._survey()
+        self._census: Census | None = None
+        self._census_of: object = None
+        self._cabin = self._snapshot()
 
     # What is known now.
 
     @property
     def counts(self) -> Counts:
         return Counts.model_validate(dict(self._cabin.occupancy))
+
+    @property
+    def departure(self) -> Departure | None:
+        return self._departure.latest
+
+    @property
+    def monitors(self) -> Mapping[str, CameraMonitor]:
+        return self._monitors
 
     @property
     def signals(self) -> Signals:
@@ -110,21 +125,25 @@ class Vehicle:
     def thumbnail_interval_s(self, camera: str) -> float:
         return ROAD_THUMBNAIL_INTERVAL_S if camera in self._roads else THUMBNAIL_INTERVAL_S
 
-    def next_request(self, camera: str) -> DetectionRequest:
+    def next_request(self, camera: str) -> DetectionRequest | None:
+        """What the detector should do next for this camera, if anything is due."""
+        monitor = self._monitors[camera]
         if road := self._roads.get(camera):
-            return DetectionRequest(road.due_s, tiles=(Tile("road"),))
-        shut = self._are_doors_shut(camera)
-        return self._monitors[camera].next_request(shut, self._braking.time_s, self.is_overloaded)
+            is_due = monitor.frame_s >= max(road.due_s, monitor.schedule.analysed_s + 1e-6)
+            return DetectionRequest(monitor.frame_s, road.due_s, (Tile("road"),)) if is_due else None
+        return monitor.next_request()
 
-    def still_tiles(self, camera: str) -> tuple[Tile, ...]:
-        return self._monitors[camera].still_tiles
+    def kept_frames(self, camera: str) -> set[float]:
+        """The times of the frames that a request may yet name. The caller keeps those."""
+        return self._monitors[camera].schedule.kept
 
     # What happens.
 
     def add_thumbnail(self, camera: str, time_s: float, thumbnail: Image) -> None:
         """Take in a small grey copy of a frame. A camera that sends none for a few seconds is offline."""
         self._first_count_s = min(self._first_count_s, time_s + FIRST_COUNT_WITHIN_S)
-        self._monitors[camera].add_thumbnail(time_s, thumbnail, self._are_doors_shut(camera))
+        shut, is_driving = self._are_doors_shut(camera), self._signals.is_moving(self._now_s)
+        self._monitors[camera].add_thumbnail(time_s, thumbnail, shut, is_driving, self._braking.time_s)
 
     def add_detections(self, camera: str, result: DetectionResult) -> list[Report]:
         monitor = self._monitors[camera]
@@ -133,11 +152,6 @@ class Vehicle:
             [found] = result.found.values()
             reports += road.update(result.time_s, found if monitor.visibility.has_picture else None)
         return reports
-
-    def add_still(self, camera: str, result: DetectionResult) -> list[Report]:
-        """Judge a single picture at once."""
-        self._first_count_s = -math.inf
-        return self.add_detections(camera, result if camera in self._roads else stills.combine(result))
 
     def signal(self, reading: Reading) -> list[Report]:
         self._signals.update(reading)
@@ -167,6 +181,7 @@ class Vehicle:
             monitor = self._monitors.get(camera.name)
             if monitor and monitor.camera != camera:
                 monitor.rezone(camera)
+                self._census_of = None
                 self._balance.forget()
         zoned = tuple(monitor.camera for monitor in self._monitors.values())
         self._config = self._config.model_copy(update={"cameras": zoned})
@@ -187,7 +202,7 @@ class Vehicle:
         now_s = self._now_s = max(self._now_s, time_s)
         harsh_mps2 = self._config.incidents.harsh_braking_mps2
         self._braking = self._braking.updated(now_s, self._signals.braking_mps2(now_s), harsh_mps2)
-        cabin = self._cabin = self._survey()
+        cabin = self._cabin = self._snapshot()
         incidents = self._incidents.update(cabin)
         started = [incident.incident_id for incident in incidents if incident.phase == "start"]
         nearby = [
@@ -198,9 +213,15 @@ class Vehicle:
         ):
             self._first_count_s = -math.inf
         announced = self._announcer.update(now_s, cabin.occupancy) if now_s >= self._first_count_s else []
-        return [*incidents, *announced, *self._count_doors(crossings), *nearby]
+        estimate = self._census.estimate if self._census else None
+        departures = (
+            self._departure.update(cabin, estimate, self._incidents.open_critical)
+            if cabin.occupancy.cameras and now_s >= self._first_count_s
+            else []
+        )
+        return [*incidents, *departures, *announced, *self._count_doors(crossings), *nearby]
 
-    def _survey(self) -> Cabin:
+    def _snapshot(self) -> Cabin:
         now_s = self._now_s
         pictures = [monitor.picture for monitor in self._monitors.values()]
         live = [picture for picture in pictures if picture.condition(now_s) is not Visibility.OFFLINE]
@@ -209,18 +230,25 @@ class Vehicle:
             monitor.assess(now_s, is_all_dark, is_moving=bool(self._signals.is_moving(now_s)))
 
         cabins = {name: monitor for name, monitor in self._monitors.items() if monitor.camera.role == "cabin"}
-        counted = {name: monitor.counted for name, monitor in cabins.items()}
-        passengers = fuse({name: tracks for name, tracks in counted.items() if tracks})
-        cameras = {
-            name: Counts() if tracks is None else tally(track.posture for track in tracks)
-            for name, tracks in counted.items()
-        }
+        state = [(monitor.schedule.analysed_s, monitor.visibility) for monitor in cabins.values()]
+        if self._census is None or state != self._census_of:
+            self._census, self._census_of = take_census(cabins, self._parameters, self._census), state
+        passengers = self._census.passengers
         doubts = [f"{doubt}:{name}" for name, monitor in cabins.items() for doubt in monitor.doubts]
-        doubts += ["overloaded"] if self.is_overloaded else []
+        late_s = max((monitor.schedule.late_s for monitor in cabins.values() if monitor.is_late), default=0)
+        doubts += ["overloaded"] if self.is_overloaded or late_s else []
         doubts += ["incident_open"] if not passengers and self._incidents.is_anyone_down else []
         doubts += ["doors_disagree"] if self._balance.disagrees else []
-        doors = {door: view.quality for door, view in self._door_views().items()}
-        occupancy = count(self._config, cameras, passengers, doubts, doors, self.signals)
+        is_partly_blind = any(counts.total is None for counts in self._census.cameras.values())
+        occupancy = count(
+            self._config,
+            self._census,
+            doubts,
+            math.inf if is_partly_blind else late_s,
+            bays=combine(monitor.bays for monitor in cabins.values()),
+            doors={door: view.quality for door, view in self._door_views().items()},
+            signals=self.signals,
+        )
         return Cabin(now_s, self._config, self._monitors, passengers, occupancy, self._signals, self._braking)
 
     def _are_doors_shut(self, camera: str) -> bool:

@@ -1,7 +1,9 @@
 """Cameras and the zones drawn on their pictures."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
@@ -11,6 +13,8 @@ from pipeline.config.base import Label, Name, Point, Polygon, Section, side, uni
 
 MAX_CAMERAS = 32
 MAX_FLOOR_MARKS = 16
+NEARLY_IN_LINE = 0.1
+"""A triangle's height, as a share of its longest side."""
 MOST_ELONGATED = 6
 """A panoramic camera's picture is 4 times as wide as it is high."""
 MAX_ZONES = 200
@@ -160,9 +164,44 @@ def _one_camera_for_each_door(cameras: tuple[Camera, ...]) -> tuple[Camera, ...]
     return cameras
 
 
+def floor_marks_problem(cameras: Iterable[Camera]) -> str | None:
+    """From above the floor, any three marks turn the same way as on the plan, or all the other way."""
+
+    def turn(a: Point, b: Point, c: Point) -> int:
+        """0 for three points so nearly in line that a lens could bend them either way."""
+        longest = max(math.dist(a, b), math.dist(b, c), math.dist(a, c))
+        area = (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+        return 0 if abs(area) <= NEARLY_IN_LINE * longest**2 else 1 if area > 0 else -1
+
+    turns = {
+        camera.name: {
+            turn(a.at, b.at, c.at) * turn(a.metres, b.metres, c.metres)
+            for a, b, c in combinations(camera.floor, 3)
+        }
+        - {0}
+        for camera in cameras
+    }
+    hint = "two may have their `metres` swapped"
+    votes = Counter(each for own in turns.values() for each in own)
+    for name, own in turns.items():
+        if len(own) > 1:
+            return f"no camera could see the floor marks of camera {name} like this; {hint}"
+    for name, own in turns.items():
+        if own - {max(votes, key=votes.__getitem__, default=0)}:
+            return f"the floor marks of camera {name} mirror those of the other cameras; {hint}"
+    return None
+
+
+def _marks_agree(cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
+    if problem := floor_marks_problem(cameras):
+        raise ValueError(problem)
+    return cameras
+
+
 Cameras = Annotated[
     tuple[Camera, ...],
     Field(max_length=MAX_CAMERAS),
     AfterValidator(unique_names),
     AfterValidator(_one_camera_for_each_door),
+    AfterValidator(_marks_agree),
 ]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from detectors.types import Person
 from pipeline.cabin.camera.visibility import Visibility
+from pipeline.cabin.departure import REPEAT_S
 from pipeline.cabin.detection.requests import (
     THUMBNAIL_SIZE_PX,
     DetectionRequest,
@@ -44,31 +45,30 @@ class LiveCabin:
             Stamper(config.vehicle).utc,
             totals=totals,
             open_incidents=open_incidents,
-            memories=read_memories(config.state_dir),
+            memories=read_memories(config.state_dir, [camera.name for camera in config.cameras]),
         )
         self._state_dir = config.state_dir
         self._on_reports = on_reports
         self._thumbnail_s: dict[str, float] = {}
         self._moved: set[str] = set()
-        self._save_s = math.inf
+        self._save_s, self._departure_s = math.inf, -math.inf
         self._finished = False
         self._lock = threading.Lock()
 
-    def add_thumbnail(self, camera: str, frame: Frame) -> bool:
-        """Whether it was time for one."""
-        if frame.time_s - self._thumbnail_s.get(camera, -math.inf) < self._vehicle.thumbnail_interval_s(
-            camera
-        ):
-            return False
+    def add_thumbnail(self, camera: str, frame: Frame) -> set[float]:
+        """Returns the times of the frames that the logic needs kept; none if this one came too soon."""
+        since_s = frame.time_s - self._thumbnail_s.get(camera, -math.inf)
+        if since_s < self._vehicle.thumbnail_interval_s(camera):
+            return set()
         thumbnail = frame.grey(THUMBNAIL_SIZE_PX)
         with self._lock:
             if camera not in self._thumbnail_s:
                 self._save_soon()
             self._thumbnail_s[camera] = frame.time_s
             self._vehicle.add_thumbnail(camera, frame.time_s, thumbnail)
-        return True
+            return self._vehicle.kept_frames(camera)
 
-    def next_request(self, camera: str) -> DetectionRequest:
+    def next_request(self, camera: str) -> DetectionRequest | None:
         with self._lock:
             return self._vehicle.next_request(camera)
 
@@ -87,6 +87,8 @@ class LiveCabin:
         with self._lock:
             self._vehicle.is_overloaded = is_overloaded
             self._report(self._vehicle.tick(now_s))
+            if now_s - self._departure_s >= REPEAT_S and (departure := self._vehicle.departure):
+                self._report([departure])
             moved = {name for name in self._thumbnail_s if self._vehicle.visibility(name) is Visibility.MOVED}
             is_due, self._moved = now_s >= self._save_s or moved != self._moved, moved
         if is_due:
@@ -133,6 +135,8 @@ class LiveCabin:
             return self._vehicle.trial()
 
     def _report(self, reports: list[Report]) -> None:
+        if any(report.type == "departure" for report in reports):
+            self._departure_s = time.monotonic()
         if not self._finished:
             self._on_reports(reports, self._vehicle)
 

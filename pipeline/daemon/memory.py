@@ -1,13 +1,13 @@
 """Keeping what the cameras have learnt in `state_dir`, so that a restart forgets none of it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from pipeline.cabin.memory import CameraMemory
+from pipeline.cabin.memory import UNKNOWN_VIEW, CameraMemory
 from pipeline.durable import write_durably
 
 log = logging.getLogger(__name__)
@@ -20,8 +20,8 @@ class _File(BaseModel):
     cameras: dict[str, CameraMemory]
 
 
-def read_memories(state_dir: Path) -> dict[str, CameraMemory]:
-    """All of it can be learnt again, so a bad file is no reason to stop."""
+def read_memories(state_dir: Path, cameras: Iterable[str]) -> dict[str, CameraMemory]:
+    """A bad file is no reason to stop, but nothing then shows that the cameras point as they did."""
     try:
         return _File.model_validate_json((state_dir / FILE_NAME).read_bytes()).cameras
     except FileNotFoundError:
@@ -29,9 +29,11 @@ def read_memories(state_dir: Path) -> dict[str, CameraMemory]:
     except (OSError, ValidationError) as error:
         reason = error.strerror if isinstance(error, OSError) else error.errors()[0]["msg"]
         log.warning(
-            "%s can't be read (%s), so each camera's view is learnt again", state_dir / FILE_NAME, reason
+            "%s can't be read (%s), so each camera is `moved` until its view is accepted on the page",
+            state_dir / FILE_NAME,
+            reason,
         )
-        return {}
+        return dict.fromkeys(cameras, UNKNOWN_VIEW)
 
 
 def write_memories(state_dir: Path, cameras: Mapping[str, CameraMemory]) -> None:

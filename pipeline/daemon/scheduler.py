@@ -3,12 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 
 from detectors.types import Detector
 from pipeline.cabin.detection.requests import DetectionRequest, DetectionResult, Tile
-from pipeline.daemon.frames import FrameQueue
+from pipeline.daemon.frames import RecentFrames
 from pipeline.daemon.load import Load
 from pipeline.daemon.meters import Recent
 from pipeline.inference import detect_tiles
@@ -16,8 +16,8 @@ from pipeline.sources.frame import Frame
 
 log = logging.getLogger(__name__)
 
-URGENT_WEIGHT = 4
-"""An urgent detection's wait counts this many times over. It goes first, yet no camera starves."""
+URGENT_WEIGHT, LOOK_BACK_WEIGHT = 4, 16
+"""The waits of these count this many times over. They go first, yet no camera starves."""
 HEAD_START_S = 0.1
 """Added to every wait, so that urgency also decides between detections that have only just come due."""
 MAX_FAILURES = 5
@@ -30,8 +30,8 @@ HANG_S = 45.0
 class Slot:
     """A camera's place in the queue."""
 
-    frames: FrameQueue = field(default_factory=FrameQueue)
-    due_since_s: float = 0.0
+    frames: RecentFrames = field(default_factory=RecentFrames)
+    free_since_s: float = 0.0
     busy_since_s: float | None = None
     dropped: int = 0
     ages_s: Recent = field(default_factory=Recent)
@@ -42,7 +42,7 @@ class Scheduler:
         self,
         detector: Detector,
         cameras: Iterable[str],
-        next_request: Callable[[str], DetectionRequest],
+        next_request: Callable[[str], DetectionRequest | None],
         on_result: Callable[[str, Frame, DetectionResult], None],
     ) -> None:
         self.slots = {camera: Slot() for camera in cameras}
@@ -55,17 +55,15 @@ class Scheduler:
         self._failures = 0
         self._changed = threading.Condition()
 
-    def offer(self, camera: str, frame: Frame) -> None:
-        request = self._next_request(camera)
-        if frame.time_s < request.due_s:
-            return
+    def offer(self, camera: str, frame: Frame, kept: Set[float]) -> None:
+        """Call with each frame that the logic took a thumbnail of, and the times of those that it needs."""
         slot = self.slots[camera]
         with self._changed:
-            if not slot.frames:
-                slot.due_since_s = time.monotonic()
-            if slot.frames.add(frame, request.keep_every_s) and slot.busy_since_s is None:
-                slot.dropped += 1
-            self._changed.notify()
+            slot.frames.add(frame, kept)
+            if request := self._next_request(camera):
+                is_waiting = slot.busy_since_s is None and request.due_s < frame.time_s
+                slot.dropped += is_waiting and not request.looks_back
+                self._changed.notify()
 
     def work(self, stop: threading.Event) -> None:
         """Run on as many threads as the detector can use."""
@@ -84,24 +82,18 @@ class Scheduler:
         return None
 
     def _take(self) -> tuple[str, Frame, tuple[Tile, ...]] | None:
-        now_s = time.monotonic()
-        claims: dict[str, tuple[float, DetectionRequest]] = {}
+        now_s, claims = time.monotonic(), []
         for camera, slot in self.slots.items():
-            if not slot.frames or slot.busy_since_s is not None:
-                continue
-            request = self._next_request(camera)  # A result may have changed it since the offer.
-            if slot.frames.is_due(request):
-                weight = URGENT_WEIGHT if request.urgent else 1.0
-                if slot.frames.kept:  # A suspected fall goes before mere movement.
-                    weight = max(weight, slot.frames.kept_hz)
-                claims[camera] = (now_s - slot.due_since_s + HEAD_START_S) * weight, request
+            request = self._next_request(camera) if slot.busy_since_s is None else None
+            if request and (frame := slot.frames.get(request.time_s)):
+                weight = LOOK_BACK_WEIGHT if request.looks_back else URGENT_WEIGHT if request.urgent else 1
+                due_s = request.due_s if request.looks_back else max(request.due_s, slot.free_since_s)
+                claims.append(((now_s - due_s + HEAD_START_S) * weight, due_s, camera, frame, request.tiles))
         if not claims:
             return None
-        camera = max(claims, key=lambda name: claims[name][0])
-        slot = self.slots[camera]
-        frame, tiles = slot.frames.take(claims[camera][1])
-        self.load.waits_s.add(now_s, now_s - min(slot.due_since_s, frame.time_s))
-        slot.busy_since_s = now_s
+        _, due_s, camera, frame, tiles = max(claims, key=lambda claim: claim[0])
+        self.load.waits_s.add(now_s, now_s - due_s)
+        self.slots[camera].busy_since_s = now_s
         return camera, frame, tiles
 
     def _run(self, camera: str, frame: Frame, tiles: tuple[Tile, ...]) -> None:
@@ -120,5 +112,5 @@ class Scheduler:
             slot.ages_s.add(now_s, now_s - frame.time_s)
             self._on_result(camera, frame, result)
         with self._changed:
-            slot.busy_since_s, slot.due_since_s = None, time.monotonic()
+            slot.busy_since_s, slot.free_since_s = None, time.monotonic()
             self._changed.notify()

@@ -162,9 +162,10 @@ class Daemon:
         return jobs
 
     def _on_frame(self, camera: str, frame: Frame) -> None:
-        if self._cabin.add_thumbnail(camera, frame) and self.feeds[camera].camera.role == "road":
-            self._show(camera, frame, ())
-        self._scheduler.offer(camera, frame)
+        if kept := self._cabin.add_thumbnail(camera, frame):
+            self._scheduler.offer(camera, frame, kept)
+            if self.feeds[camera].camera.role == "road":
+                self._show(camera, frame, ())
         if camera not in self._saved.withheld:  # Captions, clips and stills are all made from kept frames.
             with _survived(self._captions):
                 self._captions.keep(camera, frame)

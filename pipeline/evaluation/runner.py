@@ -38,7 +38,7 @@ def score_files(
     detect = partial(detect_tiles, detector)
     for case in prepare_cases(folder, truths, settings):
         footage = {recording.camera.name: recording.frames() for recording in case.recordings}
-        steps = drive(footage, case.config, detect, still=case.is_still, gaps=case.is_ride)
+        steps = drive(footage, case.config, detect, gaps=case.is_ride)
         yield case.name, score_steps(case.truth, steps)
 
 

@@ -11,9 +11,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from detectors.types import FAINT, Detections
+from detectors.types import FAINT, FAIR, Detections
 from pipeline.analysis.steps import dating_from
-from pipeline.cabin.detection.requests import DetectionResult, Tile
+from pipeline.cabin.detection.requests import DetectionResult
 from pipeline.cabin.signals import Reading
 from pipeline.cabin.vehicle import Vehicle
 from pipeline.config.cameras import Camera
@@ -142,24 +142,28 @@ class View:
         return self.lens(time_s, picture + self._noise.integers(0, self.noise + 1, picture.shape, np.uint8))
 
     def found(self, time_s, tile):
-        """Only the plain pose tile finds anybody, so that a passenger's confidence is the scripted one."""
-        sought = self.passengers if tile == Tile() else []
+        """Upright tiles of the whole picture find everyone, but the person model misses faint people."""
+        sought = [] if tile.turns or tile.is_close_up or tile.view else self.passengers
         seen = [one for one in sought if one.at(time_s) and not one.unfound[0] <= time_s < one.unfound[1]]
-        seen = [one for one in seen if one.score(time_s) >= FAINT]
-        figures = [(box, joints * self.jointed) for box, joints in (one.at(time_s) for one in seen)]
+        seen = [one for one in seen if one.score(time_s) >= (FAINT if tile.stage == "pose" else FAIR)]
+        figures = [
+            (box, joints * (self.jointed and tile.stage == "pose"))
+            for box, joints in (one.at(time_s) for one in seen)
+        ]
         return detections(*figures, confidence=[one.score(time_s) for one in seen])
 
 
 class Ride:
     """Plays the views to a `Vehicle`, which asks for detections when it wishes to.
 
-    `actions` is `{time_s: function of this ride}`, for signals, restarts and saved zones.
+    `actions` is `{time_s: function of this ride}`, for signals, restarts and saved zones. `detects` says at
+    which times the detector has time for one request, where it does not for all.
     """
 
-    def __init__(self, duration_s, cameras, views, actions=None, **sections):
+    def __init__(self, duration_s, cameras, views, actions=None, detects=None, **sections):
         self.config = Config.model_validate({"cameras": cameras, **sections})
         self.vehicle = Vehicle(self.config, 0.0, dating_from(START))
-        self.reports, self.detections_s = [], []
+        self.reports, self.detections_s, self.requests, self._detects = [], [], [], detects
         for self.now_s in np.arange(0, duration_s, 0.1).round(1).tolist():
             if action := (actions or {}).get(self.now_s):
                 action(self)
@@ -171,10 +175,16 @@ class Ride:
         if (picture := view.picture(self.now_s)) is None:
             return
         self.vehicle.add_thumbnail(camera, self.now_s, picture)
-        if self.now_s >= (request := self.vehicle.next_request(camera)).due_s:
-            found = {tile: view.found(self.now_s, tile) for tile in request.tiles}
-            self._note(self.vehicle.add_detections(camera, DetectionResult(self.now_s, found)))
-            self.detections_s.append(self.now_s)
+        if self._detects and not self._detects(self.now_s):
+            return
+        while request := self.vehicle.next_request(camera):
+            assert request.time_s in self.vehicle.kept_frames(camera)
+            found = {tile: view.found(request.time_s, tile) for tile in request.tiles}
+            self._note(self.vehicle.add_detections(camera, DetectionResult(request.time_s, found)))
+            self.detections_s.append(request.time_s)
+            self.requests.append(request)
+            if self._detects:
+                break
 
     def _note(self, reports):
         self.reports += [(self.now_s, report) for report in reports]
@@ -215,6 +225,9 @@ class Ride:
 
     def occupancy(self, time_s):
         return self.occupancies(time_s)[0]
+
+    def departure(self, time_s):
+        return [report for at_s, report in self.reports if report.type == "departure" and at_s <= time_s][-1]
 
     def incidents(self, phase="start"):
         return [

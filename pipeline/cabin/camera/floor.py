@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detectors.types import Floats
+from detectors.posture.body import SEEN
+from detectors.posture.features import ANKLES, HIPS, SHOULDERS
+from detectors.types import Floats, Posture
 from pipeline.cabin.camera.lens import Lens, Pinhole, unit
 from pipeline.config.cameras import FloorMark
 
@@ -18,6 +20,11 @@ ANGLE_ERROR = 0.02
 """In radians. It moves a far point a long way along the floor."""
 FURTHEST_M = 25.0
 """The length of the longest bus."""
+HEIGHTS_M = {"standing": (0.95, 1.4, 1.7), "sitting": (0.55, 1.05, 1.3), "lying": (0.15, 0.2, 0.3)}
+"""Of an adult's hips, shoulders and crown."""
+ANKLE_HEIGHT_M = 0.1
+HEIGHT_ERROR_M = 0.15
+"""People differ by this much, and keypoints stray."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,15 @@ class Floor:
         sight = unit(offset)
         covariance = MARK_ERROR_M**2 * np.eye(2) + range_error_m**2 * np.outer(sight, sight)
         return Spot(self._camera + offset, covariance)
+
+    def place(self, crown: Floats, keypoints: Floats, posture: Posture) -> Spot | None:
+        """Where someone is, by whichever part of them tells it best."""
+        hips_m, shoulders_m, crown_m = HEIGHTS_M.get(posture, HEIGHTS_M["standing"])
+        spots = [self.spot(crown, crown_m, HEIGHT_ERROR_M)]
+        for joints, height_m in ((ANKLES, ANKLE_HEIGHT_M), (HIPS, hips_m), (SHOULDERS, shoulders_m)):
+            if keypoints[joints, 2].max() >= SEEN:
+                spots.append(self.spot(keypoints[joints, :2].mean(axis=0), height_m, HEIGHT_ERROR_M))
+        return min(filter(None, spots), key=lambda spot: spot.error_m, default=None)
 
     def descent(self, point: Floats) -> float:
         """How far a point's ray drops in each metre of its length."""

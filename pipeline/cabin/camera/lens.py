@@ -89,13 +89,6 @@ class View:
     field_deg: float
     """Across its square picture."""
 
-    @staticmethod
-    def of(lens: Lens, tilt_deg: float, centre: tuple[float, float], field_deg: float) -> "View":
-        """The view round a point of the picture."""
-        x, y, z = lens.rays(np.array(centre)) @ _about(0, tilt_deg)
-        pan_deg, dip_deg = round(math.degrees(math.atan2(x, z))), round(math.degrees(math.asin(y)))
-        return View(lens, tilt_deg, pan_deg, dip_deg, field_deg)
-
     def to_picture(self, points: Floats) -> Floats:
         """Where points of the view lie in the camera's picture."""
         return self.lens.points(self._own_lens.rays(points) @ self._turn.T).astype(np.float32)

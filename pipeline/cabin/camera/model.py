@@ -20,10 +20,6 @@ WALL_VIEWS = ((-52, 35), (0, 40), (52, 35))
 CEILING_VIEWS = (*((pan, 35) for pan in range(0, 360, 72)), (0, 90))
 WALL_FIELD_DEG, CEILING_FIELD_DEG = 76.0, 88.0
 """Across each view, so that neighbours overlap by about a person's width."""
-USUAL_TILT_DEG = 30.0
-"""Of an ordinary camera on a cabin's ceiling."""
-SIDE_CENTRES = (0.2, 0.42), (0.8, 0.42)
-SIDE_FIELD_DEG = 46.0
 STEEP_DEG = 30.0
 """From straight down. Within it a body is all head and shoulders, and its skeleton shows no posture."""
 FLESH = 0.1
@@ -58,11 +54,6 @@ class CameraModel:
             (CEILING_VIEWS, CEILING_FIELD_DEG) if self.is_overhead else (WALL_VIEWS, WALL_FIELD_DEG)
         )
         return tuple(View(self.lens, self._tilt_deg, pan, dip, field_deg) for pan, dip in aims)
-
-    @cached_property
-    def side_views(self) -> tuple[View, ...]:
-        """People lean outwards at the sides of a wide picture from above, where detectors then miss them."""
-        return tuple(View.of(self.lens, USUAL_TILT_DEG, centre, SIDE_FIELD_DEG) for centre in SIDE_CENTRES)
 
     def up(self, point: Floats) -> Floats:
         """Which way someone at this point of the picture would rise, as a unit vector in picture heights."""

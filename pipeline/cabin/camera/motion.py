@@ -1,9 +1,9 @@
 """What moves in a camera's thumbnails. It costs a hundredth of a detection."""
 
 import math
+from bisect import bisect_right
 from collections import deque
-from collections.abc import Sequence
-from itertools import pairwise
+from functools import lru_cache
 from typing import TypeVar
 
 import cv2
@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from detectors.types import Box, Floats, Image
 from pipeline.cabin.camera.zones import Mask
 
-KEPT_THUMBNAILS = 160
-"""About 15 s, which is longer than a detection is ever late. The oldest is dropped."""
+KEPT_THUMBNAILS = 400
+"""About 40 s, which is longer than a look-back is ever late. The oldest is dropped."""
+KEPT_FLOWS = 16
+"""Older ones are worked out again for a detector that is late."""
 COMPARE_OVER_S = 0.25
 """Long enough for slow movement to show, and for the result not to depend on the frame rate."""
 LONGEST_COMPARISON_S = 1.5
@@ -24,8 +26,8 @@ LEAST_CHANGE = 5
 """Of 255: more than noise and compression do to a thumbnail."""
 SMALLEST_FLOW_PX = 16
 """OpenCV's optical flow refuses narrower pictures."""
-MOVING_SHARE = 0.1
-"""Of a person's head and trunk. Less than this is a hand or a shadow."""
+BACKGROUND_MARGINS = np.array([0.25, 0.2], np.float32)
+"""The parts of a person's box, across and down, that are mostly background."""
 _Pixel = TypeVar("_Pixel", bound=np.generic)
 _SPECK = np.ones((2, 2), np.uint8)
 
@@ -35,6 +37,7 @@ class Motion:
         self._recent: deque[tuple[float, Image]] = deque(maxlen=KEPT_THUMBNAILS)
         self._optical_flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._optical_flow.setFinestScale(1)
+        self._flow_into = lru_cache(KEPT_FLOWS)(self._work_out_flow)
         self.changed: Mask = np.zeros((1, 1), bool)
         """The pixels that differ from a moment before."""
         self.stirred_s = -math.inf
@@ -43,12 +46,15 @@ class Motion:
     def update(self, time_s: float, thumbnail: Image) -> None:
         if self._recent:
             latest_s, latest = self._recent[-1]
-            if latest.shape != thumbnail.shape or not 0 < time_s - latest_s <= LONGEST_COMPARISON_S:
+            if latest.shape != thumbnail.shape or time_s <= latest_s:
                 self._recent.clear()
         if not self._recent or _differ(self._recent[-1][1], thumbnail):
             self.stirred_s = time_s
         self._recent.append((time_s, thumbnail))
-        self.changed = _difference(self._at(time_s - COMPARE_OVER_S)[1], thumbnail)
+        earlier_s, earlier = self._recent[self._index(time_s - COMPARE_OVER_S)]
+        self.changed = difference(
+            earlier if time_s - earlier_s <= LONGEST_COMPARISON_S else thumbnail, thumbnail
+        )
 
     @property
     def latest_s(self) -> float:
@@ -56,42 +62,32 @@ class Motion:
 
     def thumbnail(self, time_s: float) -> Image:
         """The one that goes with a detection of this time."""
-        return self._at(time_s)[1]
+        return self._recent[self._index(time_s)][1]
 
     def flows(self, from_s: float, to_s: float) -> list[Floats]:
-        """The optical flow from each thumbnail to the next between these times, in fractions of the
-        picture."""
-        from_s = max(from_s, to_s - LONGEST_COMPARISON_S)
-        pairs = [
-            (earlier, later)
-            for (_, earlier), (at_s, later) in pairwise(self._recent)
-            if from_s < at_s <= to_s
-        ]
-        return [self._flow(*pair) for pair in pairs if _differ(*pair)]
+        """The optical flow into each thumbnail between these times, in fractions of the picture."""
+        first = self._index(max(from_s, to_s - LONGEST_COMPARISON_S)) + 1
+        flows = (self._flow_into(self._recent[index][0]) for index in range(first, self._index(to_s) + 1))
+        return [flow for flow in flows if flow is not None]
 
-    def fastest_drop(self, people: Sequence[tuple[Box, Floats]], over_s: float = COMPARE_OVER_S) -> float:
-        """In their own lengths a second, of people given by their box and by which way is up there."""
-        time_s, thumbnail = self._recent[-1]
-        earlier_s, earlier = self._at(time_s - over_s)
-        scale = np.array([thumbnail.shape[1] / thumbnail.shape[0], 1])
-        flow, fastest = None, 0.0
-        for box, up in people:
-            trunk = (*box[:3], box[1] + (box[3] - box[1]) * 2 / 3)
-            moving = part(self.changed, trunk)
-            if moving.mean() >= MOVING_SHARE:
-                flow = self._flow(earlier, thumbnail) if flow is None else flow
-                length = (np.subtract(box[2:], box[:2]) * scale).max()
-                fastest = max(fastest, float(np.median(part(flow, trunk)[moving] @ (-up * scale)) / length))
-        return fastest / max(time_s - earlier_s, over_s)
+    def _index(self, time_s: float) -> int:
+        return max(bisect_right(self._recent, time_s, key=lambda entry: entry[0]) - 1, 0)
 
-    def _at(self, time_s: float) -> tuple[float, Image]:
-        return next((entry for entry in reversed(self._recent) if entry[0] <= time_s), self._recent[0])
-
-    def _flow(self, earlier: Image, later: Image) -> Floats:
-        if min(later.shape) < SMALLEST_FLOW_PX:
-            return np.zeros((*later.shape, 2), np.float32)
+    def _work_out_flow(self, time_s: float) -> Floats | None:
+        index = self._index(time_s)
+        (earlier_s, earlier), (_, later) = self._recent[index - 1], self._recent[index]
+        is_comparable = time_s - earlier_s <= LONGEST_COMPARISON_S and min(later.shape) >= SMALLEST_FLOW_PX
+        if not (is_comparable and _differ(earlier, later)):
+            return None
         flow_px = self._optical_flow.calc(earlier, later, None)  # type: ignore[call-overload]
         return np.asarray(cv2.multiply(flow_px, (1 / later.shape[1], 1 / later.shape[0], 0, 0)))
+
+
+def carried(box: Floats, flow: Floats) -> Floats:
+    """How far the flow carries the person in this box."""
+    margins = (box[2:] - box[:2]) * BACKGROUND_MARGINS
+    x1, y1, x2, y2 = (box + np.concatenate([margins, -margins])).tolist()
+    return np.asarray(np.median(part(flow, (x1, y1, x2, y2))[::2, ::2], axis=(0, 1)))
 
 
 def changed_share(earlier: Image, later: Image, box: Box) -> float:
@@ -113,7 +109,7 @@ def _differ(earlier: Image, later: Image) -> bool:
     return cv2.norm(earlier, later, cv2.NORM_INF) > LEAST_CHANGE
 
 
-def _difference(earlier: Image, later: Image) -> Mask:
+def difference(earlier: Image, later: Image) -> Mask:
     """The pixels that differ by more than the light as a whole has changed."""
     return _changed(earlier, later, _gain(earlier, later))
 

@@ -41,8 +41,6 @@ _PLANES = np.random.RandomState(0).standard_normal(
 class ReferenceView:
     def __init__(self, signature: Signature = (), moved: bool = False) -> None:
         self.change: Change | None = "moved" if moved else None
-        self.moves = 0
-        """How often a new view has taken the place of a different one."""
         self._stored = signature
         self._edges: Floats | None = None
         self._samples = 0
@@ -58,7 +56,6 @@ class ReferenceView:
 
     def accept(self) -> None:
         """Take whatever comes next as the usual view."""
-        self.moves += self.change == "moved"
         self._stored, self._edges, self._samples = (), None, 0
         self.change, self._unusual_for_s = None, 0.0
 

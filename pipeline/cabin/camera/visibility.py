@@ -111,8 +111,6 @@ class VisibilityMonitor:
         self._blank_since_s = math.inf
         if self._light is Visibility.CLEAR:
             self.reference.update(time_s, edges)
-            if self.reference.change == "moved" and not zones.has_zones(self._camera):
-                self.reference.accept()  # Nothing was drawn on the old view.
 
     def condition(self, now_s: float) -> Visibility:
         """As far as this camera's picture alone can tell."""

@@ -74,11 +74,6 @@ def watched(camera: Camera, shape: tuple[int, ...]) -> Mask:
     return mask([camera.area, *(seat.polygon for seat in camera.seats)], shape)
 
 
-def has_zones(camera: Camera) -> bool:
-    """Whether anything was drawn that a knock would put out of place."""
-    return bool(camera.area or camera.seats or camera.doors or camera.floor)
-
-
 def digest(camera: Camera) -> str:
     """Changes with anything that is drawn on the picture, or that changes how it is read."""
     drawn = {"area", "seats", "doors", "floor", "masks", "rotate", "view", "lens"}

@@ -1,6 +1,5 @@
 """What the cabin logic asks of the detector, and what it gets back."""
 
-import math
 from dataclasses import dataclass, field
 
 from detectors.types import WHOLE_PICTURE, Box, Detections, Stage
@@ -30,15 +29,15 @@ class Tile:
 
 @dataclass(frozen=True)
 class DetectionRequest:
+    time_s: float
+    """Of the frame, which is one that a thumbnail was taken of."""
     due_s: float
-    """Use the first frame from this time on."""
-    urgent: bool = False
-    """Someone may be crossing a sill or falling, so this goes first when the detector is short of time."""
+    """Since when the camera has been waiting for the detector."""
     tiles: tuple[Tile, ...] = (Tile(),)
-    keep_every_s: float = math.inf
-    """Someone may fall, so frames this far apart that can't have the detector now are kept until they can."""
-    quick_tiles: tuple[Tile, ...] = ()
-    """What is enough for such a frame."""
+    urgent: bool = False
+    """Someone may be crossing a sill, so this goes before a count."""
+    looks_back: bool = False
+    """Someone may have fallen, so this goes before everything else."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class DetectionResult:
 
     time_s: float
     found: dict[Tile, Detections]
-    is_still: bool = False
-    """No other frame will follow."""
     has_second_opinion: bool = True
     """The stages are different models, or one at different sizes."""
+    width_px: int = 1280
+    """Of the camera's own picture."""

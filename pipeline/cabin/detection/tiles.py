@@ -2,44 +2,45 @@
 
 from dataclasses import dataclass
 
+from detectors.types import Stage
 from pipeline.cabin.camera.model import CameraModel
 from pipeline.cabin.detection.requests import Tile
-from pipeline.cabin.doors.tiles import door_tiles
 from pipeline.config.cameras import Camera
 
+QUICK_SCALE, PERSON_SCALE = 0.75, 0.8
 VIEW_SCALES = {"person": 0.6, "pose": 0.65}
-SIDE_SCALE = 0.43
-MAPPED_SCALE = 0.8
-"""A seat map says where a faint box is a passenger, which makes up for a smaller picture."""
-OVERHEAD_SCALE = 0.67
-"""People are large from straight above, where none is far away."""
+OVERHEAD_SCALE, DOOR_SCALE = 0.67, 0.5
+"""People are large from straight above and at a door, and a small picture finds them better."""
 
 
 @dataclass(frozen=True)
 class TilePlan:
     quick: tuple[Tile, ...]
-    """Enough to follow someone who falls or steps over a sill."""
-    full: tuple[Tile, ...]
-    """Everything that it takes to find everyone."""
-    still: tuple[Tile, ...]
-    """For a single picture, which has no next frame to correct it."""
+    """Enough to follow someone who walks, falls or steps over a sill."""
+    survey: tuple[Tile, ...]
+    """What it takes to count."""
+    search: tuple[Tile, ...] = ()
+    """Added now and then, to find someone who already lies on the floor, or is very small."""
+
+    def for_a_crowd(self) -> "TilePlan":
+        """Far heads need the person model at its full size."""
+        fine = tuple(tile for tile in self.search if tile.stage != "pose")
+        return TilePlan(self.quick, self.survey + fine, self.search)
 
 
 def plan_tiles(camera: Camera, model: CameraModel) -> TilePlan:
     if camera.role == "road":
-        road = (Tile("road"),)
-        return TilePlan(road, road, road)
+        return TilePlan((Tile("road"),), (Tile("road"),))
     if camera.role == "door":
-        door = door_tiles(model)
-        return TilePlan(door, door, door)
+        door = tuple(Tile(scale=DOOR_SCALE, view=view) for view in model.views or [None])
+        return TilePlan(door, door)
+    stage: Stage = "things" if any(seat.kind == "bay" for seat in camera.seats) else "person"
     if model.views:
         poses = tuple(Tile("pose", VIEW_SCALES["pose"], view=view) for view in model.views)
-        people = tuple(Tile("person", VIEW_SCALES["person"], view=view) for view in model.views)
-        return TilePlan(poses, poses + people, poses + people)
+        people = tuple(Tile(stage, VIEW_SCALES["person"], view=view) for view in model.views)
+        return TilePlan(poses, poses + people)
+    quick = (Tile(scale=QUICK_SCALE),)
     if model.is_overhead:
-        turned = tuple(Tile("person", OVERHEAD_SCALE, turns=turns) for turns in range(4))
-        return TilePlan((Tile(),), (Tile(), *turned), (Tile(), *turned))
-    survey = Tile(), Tile("person", MAPPED_SCALE if camera.seats else 1.0)
-    still = Tile(), Tile("person"), Tile(scale=0.65), Tile(scale=2), Tile(turns=1), Tile(turns=3)
-    sides = tuple(Tile("person", SIDE_SCALE, view=view) for view in model.side_views)
-    return TilePlan((Tile(),), (*survey, *sides), still)
+        return TilePlan(quick, (Tile(), *(Tile(stage, OVERHEAD_SCALE, turns=turns) for turns in range(4))))
+    search = Tile(stage), *(Tile(scale=QUICK_SCALE, turns=turns) for turns in (1, 3))
+    return TilePlan(quick, (Tile(), Tile(stage, PERSON_SCALE)), search)

@@ -8,7 +8,7 @@ from pipeline.cabin.camera.motion import Motion
 from pipeline.cabin.doors.calibration import Calibration
 from pipeline.cabin.doors.counting_line import CountingLine
 from pipeline.cabin.doors.overhead import OverheadCounter
-from pipeline.cabin.doors.passage import Crossing, Moment, Passage
+from pipeline.cabin.doors.passage import DOORWAY, OFF_THE_STEP, Crossing, Moment, Passage
 from pipeline.cabin.passengers.track import Track
 from pipeline.config.cameras import Camera
 
@@ -62,6 +62,12 @@ class Crossings:
             for door, counter in self._counters.items()
             for crossing in counter.update(tracks, _at(door, crossings), time_s)
         )
+
+    def is_occupied(self, tracks: Sequence[Track]) -> bool:
+        """Whether someone who does not sit is in a doorway."""
+        afoot = [track for track in tracks if track.probability > 0.3 and not track.seat]
+        places = (line.position(track.box) for line in self._lines.values() for track in afoot)
+        return any(abs(place.depth) <= OFF_THE_STEP and abs(place.along) <= DOORWAY for place in places)
 
     def obstructing(self) -> list[tuple[Track, str]]:
         """Who has stood in which doorway for too long."""

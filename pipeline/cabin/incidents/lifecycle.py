@@ -109,6 +109,14 @@ class Incidents:
             if episode.box and KINDS[episode.kind].severity == "critical"
         )
 
+    @property
+    def open_critical(self) -> list[UUID]:
+        return [
+            episode.incident_id
+            for episode in self._episodes
+            if episode.incident_id and KINDS[episode.kind].severity == "critical"
+        ]
+
     def update(self, cabin: Cabin) -> list[Incident]:
         return [
             event for name, kind in KINDS.items() for event in self._follow(name, kind.rule(cabin), cabin)

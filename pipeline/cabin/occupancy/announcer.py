@@ -21,13 +21,13 @@ class Announcer:
 
     def update(self, now_s: float, occupancy: Occupancy, at_once: bool = False) -> list[Occupancy]:
         """`at_once` does not wait for a change to settle."""
-        gist = occupancy.model_copy(update={"signals": Signals()})
-        if gist != self._latest:
+        counts = occupancy.model_copy(update={"signals": Signals(), "ranges": None})
+        if counts != self._latest:
             if self._latest == self._announced:
                 self._same_s = now_s if self._announced else -math.inf
-            self._latest, self._changed_s = gist, now_s
+            self._latest, self._changed_s = counts, now_s
         settled = now_s - self._changed_s >= SETTLE_S or now_s - self._same_s >= LONGEST_UNSETTLED_S
-        if (gist != self._announced and (settled or at_once)) or now_s - self._announced_s >= REPEAT_S:
-            self._announced, self._announced_s = gist, now_s
+        if (counts != self._announced and (settled or at_once)) or now_s - self._announced_s >= REPEAT_S:
+            self._announced, self._announced_s = counts, now_s
             return [occupancy]
         return []

@@ -1,52 +1,128 @@
 """The passengers of all cabin cameras as one `occupancy`."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from detectors.types import Posture
-from pipeline.cabin.occupancy.fusion import Passenger
+from pipeline.cabin.monitor import CameraMonitor
+from pipeline.cabin.occupancy.distribution import Candidate, Estimate, estimate
+from pipeline.cabin.occupancy.fusion import Passenger, fuse
+from pipeline.cabin.passengers.parameters import Parameters
+from pipeline.cabin.passengers.track import Track
 from pipeline.config.root import Config
-from pipeline.events.cabin import Capacity, Counts, Occupancy, Quality, Signals
+from pipeline.events.cabin import Bay, Capacity, Counts, Occupancy, Quality, Ranges, Signals
 from pipeline.events.crowding import occupancy_status
+
+GOOD_FROM, GOOD_UNTIL = 0.8, 0.72
+"""The probability that the counts are within tolerance, to become `good` and to stay so."""
+IN_DOUBT_OF_EMPTY = 0.15, 0.85
+"""One person too many or too few is within tolerance, but not if it is the only one."""
+CROWD = 8
+CHANGES_PER_S = 0.5
+"""How fast a cabin can fill or empty while a camera's count is not renewed."""
+
+
+@dataclass(frozen=True)
+class Census:
+    """What the cameras' estimators add up to."""
+
+    passengers: Sequence[Passenger]
+    cameras: Mapping[str, Counts]
+    estimate: Estimate | None
+    """None if no cabin camera can see."""
+    doubts: Sequence[str]
+
+
+def take_census(monitors: Mapping[str, CameraMonitor], parameters: Parameters, last: Census | None) -> Census:
+    seen = {name: tracks for name, monitor in monitors.items() if (tracks := monitor.candidates) is not None}
+    unseen = {name: monitors[name].estimator.expected_unseen for name in seen}
+    cameras = dict.fromkeys(monitors, Counts())
+    if not seen:
+        return Census([], cameras, None, [])
+    share, passengers = parameters.unseen_standing_share, fuse(seen)
+    # Cameras with floor marks fill each other's blind spots.
+    marked = [unseen[name] for name in seen if monitors[name].camera.floor]
+    missing = sum(unseen.values()) - sum(marked) + min(marked, default=0)
+    before = last.estimate.counts if last and last.estimate else None
+    unresolved = {name: _unresolved(monitors[name], tracks) for name, tracks in seen.items()}
+    candidates = [_candidate(each.best, each.probability) for each in passengers]
+    whole = estimate(candidates, missing, share, before, sum(unresolved.values()))
+    for name, tracks in seen.items():
+        own = [_candidate(track, track.probability) for track in tracks]
+        before = last.cameras.get(name) if last else None
+        cameras[name] = whole.counts if len(seen) == 1 else estimate(own, unseen[name], share, before).counts
+
+    needed = GOOD_UNTIL if last and last.estimate and not last.doubts else GOOD_FROM
+    doubts = []
+    if whole.within_tolerance < needed or IN_DOUBT_OF_EMPTY[0] < whole.empty < IN_DOUBT_OF_EMPTY[1]:
+        spreads = {
+            f"{why}:{name}": size
+            for name in seen
+            for why, size in _spreads(seen[name], unseen[name], unresolved[name]).items()
+        }
+        doubts.append(max(spreads, key=spreads.__getitem__))
+    if not whole.counts.total:
+        doubts += [f"unaccounted:{name}" for name in seen if monitors[name].estimator.is_anyone_unaccounted]
+    return Census([each for each in passengers if each.probability > 0.5], cameras, whole, doubts)
 
 
 def count(
     config: Config,
-    cameras: Mapping[str, Counts],
-    passengers: Sequence[Passenger],
+    census: Census,
     doubts: Sequence[str],
+    stale_s: float,
+    *,
+    bays: Mapping[str, Bay],
     doors: Mapping[str, Quality],
     signals: Signals,
 ) -> Occupancy:
-    """`cameras` has each cabin camera's own counts, which are null if it can't see."""
-    can_see = any(counts.total is not None for counts in cameras.values())
-    counts = tally(passenger.posture for passenger in passengers) if can_see else Counts()
-    reasons = list(doubts) if cameras else ["no_cabin_camera"]
+    """`stale_s` is how long a camera's count has been overdue, or held without a view."""
+    counts = census.estimate.counts if census.estimate else Counts()
+    reasons = [*doubts, *census.doubts] if census.cameras else ["no_cabin_camera"]
     capacity = Capacity(seats=config.vehicle.seats, standing_places=config.vehicle.standing_places)
     mapped = {seat.name for camera in config.cameras for seat in camera.seats if seat.kind == "seat"}
     seats = capacity.seats if capacity.seats is not None else len(mapped) or None
     status = occupancy_status(counts.total, seats, capacity.standing_places)
     if status in ("CRUSHED_STANDING_ROOM_ONLY", "FULL") and capacity.standing_places:
         reasons.append("crowded")
+    room = (seats or CROWD) + (capacity.standing_places or 0)
+    drift = max(math.ceil(min(stale_s * CHANGES_PER_S, room)), bool(doubts))
     return Occupancy(
         **dict(counts),
-        quality="none" if not can_see else "degraded" if reasons else "good",
+        quality="none" if not census.estimate else "degraded" if reasons else "good",
+        ranges=_widened(census.estimate.ranges, drift) if census.estimate else None,
         reasons=reasons,
         status="NO_DATA_AVAILABLE" if status == "EMPTY" and reasons else status,
-        cameras=dict(cameras),
-        seats_taken=sorted({passenger.seat for passenger in passengers if passenger.seat}),
+        cameras=dict(census.cameras),
+        seats_taken=sorted({each.seat for each in census.passengers if each.seat})[: counts.total],
+        bays=dict(bays),
         doors=dict(doors),
         capacity=capacity,
         signals=signals,
     )
 
 
-def tally(postures: Iterable[Posture]) -> Counts:
-    counts = Counter(postures)
-    return Counts(
-        sitting=counts["sitting"],
-        standing=counts["standing"],
-        lying=counts["lying"],
-        unknown=counts["unknown"],
-        total=counts.total(),
+def _candidate(track: Track, probability: float) -> Candidate:
+    return Candidate(probability, track.posture, track.stands)
+
+
+def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> float:
+    """A picture too coarse for far passengers may miss as many as it shows, and leave no sign of it."""
+    return monitor.estimator.unseen.coarseness * max(sum(track.probability for track in tracks) - 1, 0) * 2
+
+
+def _spreads(tracks: Sequence[Track], unseen: float, unresolved: float) -> dict[str, float]:
+    """How much of the counts' variance has each cause."""
+    is_crowd = sum(track.probability for track in tracks) >= CROWD
+    return {
+        "faint": sum(track.probability * (1 - track.probability) for track in tracks),
+        "crowded" if is_crowd else "hidden": unseen,
+        "low_resolution": unresolved / 2,
+        "postures": sum(track.probability * track.stands * (1 - track.stands) for track in tracks),
+    }
+
+
+def _widened(ranges: Ranges, by: int) -> Ranges:
+    return (
+        Ranges(**{name: (max(least - by, 0), most + by) for name, (least, most) in ranges}) if by else ranges
     )

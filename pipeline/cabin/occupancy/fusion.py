@@ -33,14 +33,17 @@ class Passenger:
         return next((track.seat for track in self.tracks.values() if track.seat), None)
 
     @property
-    def posture(self) -> Posture:
-        """Being down or in a seat is known for sure. Otherwise the camera that sees them best decides."""
+    def probability(self) -> float:
+        return max(track.probability for track in self.tracks.values())
 
-        def merit(track: Track) -> tuple[bool, ...] | tuple[float, ...]:
-            known = track.posture != "unknown"
-            return bool(track.down), bool(track.seat), known, not track.missed, track.last.confidence
+    @property
+    def best(self) -> Track:
+        """The one that tells their posture: down, or else the surest of it."""
 
-        return max(self.tracks.values(), key=merit).posture
+        def merit(track: Track) -> tuple[bool, bool, float]:
+            return bool(track.down), track.posture != "unknown", track.probability * abs(track.stands - 0.5)
+
+        return max(self.tracks.values(), key=merit)
 
     @property
     def place(self) -> Place | None:
@@ -50,7 +53,7 @@ class Passenger:
         x_m, y_m = np.average(
             [spot.metres for spot in spots], 0, [spot.error_m**-2 for spot in spots]
         ).tolist()
-        return Place(round(x_m, 2), round(y_m, 2), self.posture, self.seat)
+        return Place(round(x_m, 2), round(y_m, 2), self.best.posture, self.seat)
 
 
 def fuse(cameras: Mapping[str, Sequence[Track]]) -> list[Passenger]:

@@ -1,159 +1,136 @@
-"""Who has gone down to the floor, whether they fell, and when they are up again."""
+"""The look-back: what happened to one person in the last seconds, from before to after."""
 
 from collections.abc import Sequence
+from math import log
+from statistics import fmean
 
+import numpy as np
+
+from detectors.boxes import as_array, overlaps
+from detectors.posture.features import HIPS
 from detectors.posture.levels import Level
+from detectors.types import CLEAR, FAIR
 from pipeline.cabin.camera import zones
-from pipeline.cabin.camera.model import CameraModel
-from pipeline.cabin.passengers.descent import LIKELY, PLAINLY, on_floor, upright
-from pipeline.cabin.passengers.down import Down
-from pipeline.cabin.passengers.drop import UNDER_WAY, drops
-from pipeline.cabin.passengers.level import judge_levels
-from pipeline.cabin.passengers.sample import EDGE, Sample
-from pipeline.cabin.passengers.track import HISTORY_S, Track
+from pipeline.cabin.camera.descent import Descent
+from pipeline.cabin.camera.motion import Motion, difference, part
+from pipeline.cabin.passengers.parameters import FallEvidence, LyingEvidence
+from pipeline.cabin.passengers.sample import Sample
+from pipeline.cabin.passengers.track import Track
 from pipeline.config.cameras import Camera
 
-FALL_S = 2.2
-"""From upright to the floor. Lying down on purpose takes longer, with a pause on the knees."""
-ON_FLOOR_S = 0.45
-"""Longer than a stoop or a squat is ever misread for."""
-AFTER_FAST_DROP_S = 0.15
-"""Enough when a fast drop says the same."""
-DEEP = 0.4
-"""In their own height: a drop to below the level of a seat."""
-SINKING, SINKING_S = 0.13, 0.75
-"""A drop that is worth fast detections."""
-VANISHED_S = 0.25
-"""Unseen for this long is hidden, and no longer just blurred by speed."""
+WINDOW_S = 4.0
+"""From upright to the floor, for someone who slides down slowly."""
+END_S, STAY_S = 0.5, 1.05
+"""How they ended is the mean over the first, and a stoop is misread as the floor for less than the second."""
+SPEED_OVER_S = 0.35
+"""Keypoints jitter, so a speed is measured over at least this long."""
 DOORWAY_HEIGHTS = 0.5
-"""Whoever vanishes with their feet this near a sill has stepped out."""
-RISEN_HEIGHT = 0.6
-"""Of their former height. Sitting on the floor leaves the neck lower than this, and a seat higher."""
+"""Whoever vanishes with their feet this near a sill may have stepped out."""
 UP_S = 0.7
 """Upright for this long is up again. One odd skeleton is not."""
 
 
-def judge_falls(
-    camera: Camera, model: CameraModel, tracks: Sequence[Track], time_s: float, is_clear: bool
-) -> None:
-    """Call after every detection. Only in a clear picture does it mean anything that someone has vanished."""
-    present = [track for track in tracks if track.is_present]
-    judge_levels([track for track in present if not track.missed], model)
-    for track in present:
-        if not track.missed:
-            _judge_found(camera, track)
-            if not track.down and track.last.is_upright and not is_sinking(track, time_s):
-                track.upright_posture = track.posture
-        elif is_clear and VANISHED_S <= time_s - track.last.time_s <= FALL_S:
-            _judge_vanished(camera, track)
-        if track.down and track.down.start and track.down.rising_since_s is None:
-            track.posture, track.seat = "lying", None  # With their feet to the camera they look upright.
+def start_of_descent(track: Track, now_s: float) -> Sample | None:
+    """Of their recent upright samples, the one with the highest neck."""
+
+    def merit(old: Sample) -> tuple[float, float]:
+        return round(track.last.offset_from(old)[1] / old.height, 1), old.time_s
+
+    recent = (old for old in track.history if 0 < now_s - old.time_s <= WINDOW_S)
+    return max(
+        (old for old in recent if old.upright > 0.5 and old.confidence >= FAIR), key=merit, default=None
+    )
 
 
-def is_sinking(track: Track, now_s: float) -> bool:
-    """Whether they may be falling now, so that the next detection should come soon."""
-    last = track.last
-    if not _may_fall(track) or now_s - last.time_s > SINKING_S:
-        return False
-    ways = drops(track.history, SINKING_S, SINKING)
-    return any(last.clearance < (1 - SINKING) * way.start.clearance for way in ways)
+def look_back(
+    track: Track,
+    start: Sample,
+    now_s: float,
+    others: Sequence[Sample],
+    camera: Camera,
+    motion: Motion,
+    descent: Descent,
+) -> FallEvidence:
+    """`others` are the other people as they were just found. Lengths are in the person's own height."""
+    path = [each for each in track.history if each.time_s >= start.time_s and each.confidence >= FAIR / 2]
+    last, times_s = path[-1], np.array([each.time_s for each in path])
+    end, stay = (
+        [each for each in path if now_s - each.time_s <= span_s] or [last] for span_s in (END_S, STAY_S)
+    )
+    drops = np.array([each.offset_from(start)[1] for each in path]) / start.height
+    speeds = [(drops[k:] - drops[:-k]) / np.maximum(times_s[k:] - times_s[:-k], SPEED_OVER_S) for k in (1, 2)]
+    landed = int(np.argmax(drops >= 0.8 * drops.max()))
+    began_s = max(times_s[:landed][drops[:landed] <= 0.2 * drops.max()], default=times_s[landed] - 1)
+    way = zones.bounds(corner for each in path for corner in zones.corners(each.box))
+    descended = _unit(descent.deepest_in((*way[:3], 1), start.time_s, now_s) / start.height / 0.35)
+    lost = _unit((now_s - last.time_s) / END_S)
+    twins = overlaps(as_array([each.box for each in others]), as_array([start.box, last.box])).max(axis=1)
+    feet = zones.centre(last.box)[0], last.box[3]
+    to_sills = (-zones.depth(door.sill, feet, last.aspect) / last.height for door in camera.doors)
+    return FallEvidence(
+        on_floor=sum(each.on_floor * _trust(each) for each in stay) / max(len(stay), 4),
+        propped=fmean(each.levels[Level.PROPPED] for each in end),
+        upright=fmean(each.upright * _trust(each) for each in end) * (1 - lost),
+        skeleton=LyingEvidence(*track.lying.evidence).skeleton,
+        score=fmean(each.confidence for each in end),
+        hips_seen=fmean(each.shows_hips for each in end),
+        drop=_unit(drops[-1] / 0.7),
+        hip_drop=_unit(fmean(_hip_drop(start, each) for each in end) / 0.5),
+        shrinking=_unit(-log(fmean(each.sides[1] for each in end) / start.sides[1]) / 0.7),
+        speed=_unit(np.concatenate(speeds).max(initial=0) / 1.2),
+        duration=_unit((times_s[landed] - began_s) / 2),
+        rebound=_unit((drops.max() - drops[-1]) / 0.3),
+        descent=descended,
+        vanished=lost * descended,
+        heap=lost * descended * _heap(start, others, motion, now_s),
+        part=last.figure.part,
+        twin=_unit(
+            max(
+                (2 * iou * each.upright * _trust(each) for iou, each in zip(twins, others, strict=True)),
+                default=0,
+            )
+        ),
+        at_an_exit=last.is_cut_beside or min(to_sills, default=1) <= DOORWAY_HEIGHTS,
+        seat_fit=fmean(each.seat_fit for each in end),
+    )
 
 
-def needs_close_up(track: Track, now_s: float) -> bool:
-    """Whether they were upright a moment ago, and have ended lower than a seat or were lost on the way."""
-    descent = track.descent
-    if not _may_fall(track) or now_s - descent.began_s > FALL_S:
-        return False
-    if is_sinking(track, track.last.time_s):
-        return bool(track.missed)
-    return descent.is_low
+def is_up_again(track: Track) -> bool:
+    """Sitting on the floor can look like sitting on a seat, so they must stand, fit a seat or be as high."""
+    assert track.down
+    last, start = track.last, track.down.start
+
+    def is_up(old: Sample) -> bool:
+        is_high = start is None or old.offset_from(start)[1] < 0.3 * start.height
+        return old.upright > 0.7 and (is_high or old.levels[Level.STANDING] > 0.7 or old.seat_fit > 0.5)
+
+    since_s = max((old.time_s for old in track.history if last.time_s - old.time_s >= UP_S), default=-1e9)
+    lately = [old for old in track.history if old.time_s >= since_s]
+    return since_s > track.down.since_s and track.lying.probability < 0.5 and all(map(is_up, lately))
 
 
-def _may_fall(track: Track) -> bool:
-    return track.is_present and not (track.down and track.down.fell)
+def _heap(start: Sample, others: Sequence[Sample], motion: Motion, now_s: float) -> float:
+    """What is new and lies still on the floor round where they stood. It needs no detection."""
+    now, (x1, y1, x2, y2) = motion.thumbnail(now_s), start.box
+    new = difference(motion.thumbnail(start.time_s), now) & ~difference(motion.thumbnail(now_s - 0.3), now)
+    for each in (start, *(other for other in others if other.upright > 0.5)):
+        part(new, each.box)[:] = False
+    reach = start.height / start.aspect
+    floor = x1 - reach, y2 - 0.35 * (y2 - y1), x2 + reach, y2 + 0.7 * start.height
+    return _unit(part(new, floor).sum() / new.size / ((x2 - x1) * (y2 - y1)) / 0.3)
 
 
-def _judge_found(camera: Camera, track: Track) -> None:
-    descent, time_s = track.descent, track.last.time_s
-    is_on_a_seat = track.seat is not None and track.claim is not None and track.claim.seat.kind != "bay"
-    start = None if is_on_a_seat else _start_of_fast_drop(track)
-    fell = start is not None or time_s - descent.began_s <= FALL_S
-    if not is_on_a_seat and descent.floor_s >= ON_FLOOR_S and time_s - descent.began_s <= HISTORY_S:
-        start = start or descent.start
-    if start and _is_inside(camera, start):
-        _go_down(track, start, fell)
-    elif _lies_on_floor(track):
-        _go_down(track, None, fell=False).lying_samples += 1
-    elif track.down:
-        _note_rising(track, track.down)
+def _hip_drop(start: Sample, end: Sample) -> float:
+    """Stooping leaves the hips where they were."""
+    if not (start.shows_hips and end.shows_hips):
+        return 0.2
+    step = (end.keypoints[HIPS, :2] - start.keypoints[HIPS, :2]).mean(axis=0) * (start.aspect, 1)
+    return float(-step @ start.up / start.height)
 
 
-def _start_of_fast_drop(track: Track) -> Sample | None:
-    """Of one that ended on the floor. At the picture's bottom no level shows, so there depth decides."""
-    descent = track.descent
-    if upright(descent.belief) >= PLAINLY:
-        return None
-    is_cut = track.last.is_cut_below and track.last.time_s - descent.began_s <= FALL_S
-    starts = [
-        way.start
-        for way in drops(track.history, FALL_S, DEEP)
-        if (descent.floor_s >= AFTER_FAST_DROP_S or (is_cut and way.ends_flat)) and way.was_fast
-    ]
-    return starts[0] if starts else None
+def _trust(sample: Sample) -> float:
+    return min(sample.confidence / CLEAR, 1)
 
 
-def _judge_vanished(camera: Camera, track: Track) -> None:
-    last = track.last
-    if track.descent.latest[Level.STANDING] > LIKELY or last.is_cut_beside or _is_in_doorway(camera, last):
-        return
-    for way in drops(track.history, FALL_S, DEEP):
-        if way.ends_plunging and _is_inside(camera, way.start):
-            _go_down(track, way.start, fell=True)
-
-
-def _go_down(track: Track, start: Sample | None, fell: bool) -> Down:
-    down = track.down = track.down or Down(track.last.time_s, track.upright_posture)
-    down.start, down.fell, down.rising_since_s = down.start or start, down.fell or fell, None
-    return down
-
-
-def _note_rising(track: Track, down: Down) -> None:
-    last = track.last
-    if not _is_up(track, down.start):
-        down.rising_since_s = None
-    elif down.rising_since_s is None:
-        down.rising_since_s = last.time_s
-    elif last.time_s - down.rising_since_s >= UP_S:
-        track.down = None
-        track.history.clear()
-        track.history.append(last)
-
-
-def _is_up(track: Track, start: Sample | None) -> bool:
-    last = track.last
-    if not track.descent.is_upright:
-        return False
-    if last.odds is None:  # Seen from straight above, height does not show.
-        return True
-    if start is None:
-        return last.is_upright and track.posture != "lying"
-    is_tall = last.clearance > RISEN_HEIGHT * start.height
-    return last.is_upright and (is_tall or last.drop_from(start) < UNDER_WAY or track.seat is not None)
-
-
-def _lies_on_floor(track: Track) -> bool:
-    """For someone whom nobody saw go down."""
-    last = track.last
-    is_whole = (last.shows_hips or not last.is_cut_below) and last.box[1] > EDGE
-    lies = track.posture == "lying" and last.looks_lying and on_floor(track.descent.belief) >= PLAINLY
-    return lies and is_whole and track.seat is None and track.in_area
-
-
-def _is_inside(camera: Camera, sample: Sample) -> bool:
-    outlines = [camera.area, *(seat.polygon for seat in camera.seats)] if camera.area else []
-    return not outlines or any(zones.depth(outline, zones.centre(sample.box)) >= 0 for outline in outlines)
-
-
-def _is_in_doorway(camera: Camera, sample: Sample) -> bool:
-    feet, reach = (zones.centre(sample.box)[0], sample.box[3]), DOORWAY_HEIGHTS * sample.height
-    return any(-zones.depth(door.sill, feet, sample.aspect) <= reach for door in camera.doors)
+def _unit(value: float) -> float:
+    return float(min(max(value, 0), 1))

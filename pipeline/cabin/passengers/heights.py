@@ -9,6 +9,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from detectors.types import Floats
+from pipeline.cabin.camera import zones
+from pipeline.cabin.camera.floor import HEIGHTS_M
+from pipeline.cabin.camera.model import CameraModel
+from pipeline.config.cameras import Camera
 
 Example = tuple[float, float, float, bool]
 """A head's place in metres (right of the camera, below it and ahead), and whether that person stood."""
@@ -28,17 +32,19 @@ CELL_M = 0.5
 """One example is kept for each posture in a square of floor, so that one sleeper does not tilt the plane."""
 MOST_EXAMPLES = 200
 """Twice the squares of a long bus. The oldest goes."""
-LEAST_HEADS = 6
-"""Twice what it takes to fix a plane. Fewer tell nothing."""
-ROUNDS = 10
+ROUNDS = 5
 """Of expectation-maximisation."""
+BELOW_CEILING_M = 0.9
+"""Of a seated head. A camera that has a seat map is mounted up there."""
+WIDTH_M = 0.5
+"""Of a passenger's box."""
 
 
 class Heights:
     def __init__(self, examples: Iterable[Example] = ()) -> None:
         self._examples: dict[tuple[int, int, bool], Example] = {}
-        for *head, stands in examples:
-            self.learn(np.array(head), bool(stands))
+        for *place, stands in examples:
+            self.learn(np.array(place), bool(stands))
 
     def __len__(self) -> int:
         return len(self._examples)
@@ -47,8 +53,8 @@ class Heights:
     def examples(self) -> list[Example]:
         return list(self._examples.values())
 
-    def learn(self, head: Floats, stands: bool) -> None:
-        right, below, ahead = (round(float(metres), 2) for metres in head)
+    def learn(self, place: Floats, stands: bool) -> None:
+        right, below, ahead = (round(float(metres), 2) for metres in place)
         cell = round(right / CELL_M), round(ahead / CELL_M), stands
         self._examples.pop(cell, None)
         self._examples[cell] = right, below, ahead, stands
@@ -79,3 +85,24 @@ class Heights:
             fits = np.exp(-((seated - expected[:, None]) ** 2) / total / 2) / np.sqrt(2 * np.pi * total)
             shares = odds * fits / (odds * fits + odds * STRAY_SHARE).sum(axis=1, keepdims=True)
         return np.asarray(np.log((fits[:, 1] + STRAY_SHARE) / (fits[:, 0] + STRAY_SHARE))[: len(heads)])
+
+
+def seated_heads(camera: Camera, model: CameraModel) -> list[Example]:
+    """Where the seat map and the floor marks put the heads of people who sit."""
+    heads = [np.array([0, BELOW_CEILING_M, 0])] if camera.seats else []
+    for seat in camera.seats:
+        left, top, right, _ = zones.bounds(seat.polygon)
+        if seat.kind == "seat":
+            heads.append(head(np.array([(left + right) / 2, top]), (right - left) * model.aspect, model))
+    if floor := model.floor:
+        below_m = floor.camera_height_m - HEIGHTS_M["sitting"][-1]
+        for point in np.array([mark.at for mark in camera.floor]):
+            heads.append(model.level_ray(point) * below_m / floor.descent(point))
+    return [(float(right), float(below), float(ahead), False) for right, below, ahead in heads]
+
+
+def head(crown: Floats, width: float, model: CameraModel) -> Floats:
+    up = model.up(crown)
+    half = np.array([-up[1] / model.aspect, up[0]]) * width / 2
+    left, middle, right = model.level_ray(np.array([crown - half, crown, crown + half]))
+    return np.asarray(middle * WIDTH_M / max(np.linalg.norm(right - left), 1e-3))

@@ -1,140 +1,105 @@
-"""One steady posture for each track, from its skeleton, its seat, its movement and its own past."""
+"""What one sample says about sitting, standing and lying."""
 
 from collections.abc import Sequence
-from math import exp, hypot, log
-from statistics import median_high
+from math import hypot, log
 
 import numpy as np
 
-from detectors.posture.classifier import LYING, POSTURES, SITTING, STANDING
-from detectors.types import CLEAR, FAIR, Floats
-from pipeline.cabin.passengers.evidence import SURE
-from pipeline.cabin.passengers.sample import Sample
+from detectors.posture.classifier import LYING, SITTING, STANDING
+from detectors.posture.levels import Level, Pairs, estimate
+from detectors.types import FAIR, Floats
+from pipeline.cabin.camera.lens import unit
+from pipeline.cabin.camera.model import CameraModel
+from pipeline.cabin.passengers.parameters import LyingEvidence, StandingEvidence
+from pipeline.cabin.passengers.sample import EDGE, Sample
 from pipeline.cabin.passengers.track import Track
 
-# Evidence is in natural logarithms of odds, in the order sitting, standing, lying, so that it adds up.
-NOTHING = np.zeros(len(POSTURES), np.float32)
-SKELETON_LIMIT = 3.0
-"""No single skeleton counts for more than 20 to 1: the pose model invents legs with confidence."""
-BOX_ONLY = np.array([0.0, 0.0, -2.0], np.float32)
-"""A box without a skeleton is mostly a head and shoulders, whose shape says little."""
-TALL_WIDTHS = 2.5
-"""Nobody who sits is this tall. It tells legs from a box alone, if the box is beyond doubt."""
-IN_A_SEAT = np.array([2.0, 0.0, -1.5], np.float32)
-"""A head and torso where the seat map expects them. Only plainly straight legs outweigh it."""
-OFF_THE_SEATS = np.array([-1.0, 0.0, 0.0], np.float32)
-"""Where there is a map and it has no seat."""
-WALKING = np.array([-2.5, 0.0, 0.0], np.float32)
-RISEN = np.array([-1.5, 0.0, 0.0], np.float32)
-SUNK = np.array([0.0, -1.5, 0.0], np.float32)
-ONLY_SHOULDERS = np.array([0.0, 0.0, -3.0], np.float32)
-"""Among seated heads, a head and shoulders make a wide box without lying down."""
-
-# These are log odds for standing against sitting.
-AT_REST = -3.0
-"""Without a map, someone who stays in one spot is sitting unless their legs are plainly straight.
-A skeleton that stands gives 4 or 5, and a sitter who faces the camera up to 3."""
-AT_REST_BY_HEIGHT = -6.0
-"""Where heights are known, their head must also be as high as a standee's, which gives 2."""
-SHORTER = -3.0
-"""They were taller on this very spot. A sitter's legs look straight when they point at the camera."""
-FEET_HIDDEN = -1.7
-"""Six in seven of those whose feet are hidden sit."""
-INVENTED_LEGS_WEIGHT = 0.3
-"""What is left of a skeleton's say when its feet are hidden and the height of its head is known."""
-PLAINLY_SITS = -2.0
-
-MEMORY_S = 0.6
-"""Older evidence fades at this rate: one odd skeleton is outvoted, and a real change shows in a second."""
-SWITCH_MARGIN = 0.4
-"""Another posture takes over only when it leads by this much."""
+SUREST = 4.0
+"""In log-odds. The networks were fitted on generated bodies, and are no surer than this of real ones."""
+STRAIGHT_LEGS = 0.005, 0.05
+"""The network's probability of sitting, between which legs stop being plainly straight."""
+SHORTER = 0.8, 0.92
+"""Of the height from feet to neck. Sitting down takes a quarter off it, or less as a high camera sees it."""
+STEP_TRUNKS, REST_TRUNKS = 0.5, 0.3
+"""Feet that go this far up or down the picture are at another distance. A neck this steady is at rest."""
+SEATED_BOX = 1.6
+"""A box's height over its width, at which sitting and standing are equally likely."""
 PAST_S = 2.0
 """Long enough to hold a whole rise from a seat."""
 WALKED_TRUNKS = 1.2
 """Further than anyone leans across from a seat."""
 HEIGHT_CHANGE_TRUNKS = 0.6
 """Standing up lifts the shoulders by a thigh's length, 0.8 trunks, or less as a high camera sees it."""
-SHORTER_SHARE = 0.85
-"""Of the height from feet to neck. Sitting down takes a quarter off it, or less as a high camera sees it."""
-STEP_TRUNKS = 0.5
-"""Feet that move this far up or down the picture are at another distance from the camera."""
-RESTING_S, RESTING_TRUNKS = 1.3, 0.5
-"""At rest is a neck that has stayed this near for this long."""
+REFERENCE_STEP_S = 0.8
+"""Earlier samples that are closer together than this show the same thing."""
+_DOWN = np.array([0, 1, 0])
+_OVAL = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(16) * np.pi / 8])
+"""The outline of a body in its box, from -1 to 1."""
 
 
-def judge_posture(track: Track, has_seat_map: bool, height: float | None) -> None:
-    """Take in the track's latest sample. `height` is the evidence of its head for standing, if there is any.
+def standing_evidence(
+    track: Track, has_seat_map: bool, head_height: float, restless: float
+) -> StandingEvidence:
+    sample = track.last
+    if sample.postures is None:
+        return StandingEvidence(seat_fit=sample.seat_fit, travel=track.travel)
+    skeleton = _lead(sample.postures[STANDING], sample.postures[SITTING]) * sample.body.jointed
+    width, height = sample.sides
+    return StandingEvidence(
+        skeleton=skeleton * sample.shows_feet,
+        straight_legs=sample.shows_feet * float(np.interp(sample.postures[SITTING], STRAIGHT_LEGS, (1, 0))),
+        at_rest=_rest(track),
+        shorter=float(np.interp(sample.clearance / (track.tallest or sample).clearance, SHORTER, (1, 0))),
+        skeleton_without_feet=skeleton * (not sample.shows_feet),
+        feet_seen=sample.shows_feet,
+        tall_box=float(np.clip(log(height / width / SEATED_BOX), -0.7, 0.7)),
+        seat_fit=sample.seat_fit,
+        off_the_seats=has_seat_map * (1 - sample.seat_fit),
+        head_height=head_height / SUREST,
+        head_height_without_feet=head_height / SUREST * (not sample.shows_feet),
+        restless=restless,
+        score=sample.confidence - 0.5,
+        travel=track.travel,
+    )
 
-    A new track gets its posture at once, so a single picture works too.
-    """
+
+def lying_evidence(sample: Sample) -> LyingEvidence:
+    lying = 0.0 if sample.postures is None else float(sample.postures[LYING])
+    width, height = sample.sides
+    return LyingEvidence(
+        skeleton=_lead(lying, 1 - lying),
+        level=_lead(sample.on_floor, 1 - sample.on_floor),
+        wide_box=float(np.clip(log(width / height), -0.7, 0.7)),
+        hips_seen=sample.shows_hips,
+        turned=max(sample.figure.turned_score - sample.figure.upright_score, 0),
+        score=sample.confidence,
+        seat_fit=sample.seat_fit,
+        part=sample.figure.part,
+        cut_off=sample.is_cut_below or sample.box[1] < EDGE,
+    )
+
+
+def movement(track: Track) -> int:
+    """1 if they have just walked or risen, -1 if they have sunk, and else 0. A faint box shows neither."""
     *earlier, sample = track.history
-    recent = [old for old in earlier if sample.time_s - old.time_s <= PAST_S]
-    movement = _movement(recent, sample)
-    track.is_moving = movement is WALKING or movement is RISEN
-    has_sat = movement is SUNK or track.posture == "sitting"
-    track.has_walked = movement is WALKING or (track.has_walked and not has_sat)
-    if sample.odds is None:
-        track.posture = "standing" if track.has_walked else "unknown"
-        return
-
-    may_sit = not has_seat_map and not track.has_walked and not _is_tall_box(sample)
-    sits_on = track.posture == "sitting" and bool(earlier) and _has_stayed(earlier[-1], sample)
-    rests = may_sit and (sits_on or _is_at_rest(recent, sample))
-    standing = _skeleton_stands(sample.odds)
-    if height is not None and not sample.shows_legs:
-        standing = INVENTED_LEGS_WEIGHT * _limited(standing) + height + FEET_HIDDEN * may_sit
-    elif rests:
-        standing += AT_REST if height is None else height + AT_REST_BY_HEIGHT
-    track.tallest = _tallest_here(track.tallest, sample)
-    if _is_shorter_than(track.tallest, sample):
-        standing += SHORTER
-    upright = float(1 - sample.odds[LYING])
-    odds = np.array([upright * _chance(-standing), upright * _chance(standing), 1 - upright], np.float32)
-    evidence = np.log(np.maximum(odds / odds.max(), exp(-SKELETON_LIMIT))) + movement
-    evidence += NOTHING if sample.has_skeleton else BOX_ONLY
-    evidence += NOTHING if height is None or sample.shows_hips else ONLY_SHOULDERS
-    evidence += IN_A_SEAT if track.claim else OFF_THE_SEATS if has_seat_map else NOTHING
-
-    belief = evidence if track.posture_belief is None else track.posture_belief
-    # After a gap the new sample counts for no more than the whole past.
-    share = min(1 - exp((earlier[-1].time_s - sample.time_s) / MEMORY_S), 0.5) if earlier else 0.5
-    belief = track.posture_belief = np.asarray(belief + share * (evidence - belief))
-    if track.posture == "unknown" or belief.max() - belief[POSTURES.index(track.posture)] > SWITCH_MARGIN:
-        track.posture = POSTURES[belief.argmax()]
-    if track.posture == "standing":
-        track.stood_s = sample.time_s
+    alike = [
+        old
+        for old in earlier
+        if sample.time_s - old.time_s <= PAST_S and old.body.jointed == sample.body.jointed
+        if min(old.confidence, sample.confidence) >= FAIR
+    ]
+    if not alike:
+        return 0
+    starts = alike[: len(alike) // 2 + 1]
+    across, down, trunk = np.median([(*sample.offset_from(old), old.body.trunk) for old in starts], axis=0)
+    if abs(across) > WALKED_TRUNKS * trunk or hypot(across, down) > 2 * WALKED_TRUNKS * trunk:
+        return 1
+    return -int(np.sign(down)) if abs(down) > HEIGHT_CHANGE_TRUNKS * trunk else 0
 
 
-def add_level(track: Track) -> None:
-    """A single picture has no past, so the network that judges falls gives a second opinion."""
-    if track.posture_belief is not None and not track.seat and track.last.shows_legs:
-        standing, seated, crouching, propped, lying = track.descent.latest
-        odds = np.array([seated + crouching / 2, standing + crouching / 2, propped + lying])
-        track.posture = POSTURES[(track.posture_belief + np.log(odds + exp(-SKELETON_LIMIT))).argmax()]
-
-
-def chance_of_standing(track: Track) -> float:
-    """Before the height of the head is known."""
-    sample = track.last
-    standing = 0.0 if sample.odds is None else _limited(_skeleton_stands(sample.odds))
-    if not sample.shows_legs:
-        standing = INVENTED_LEGS_WEIGHT * standing + (-FEET_HIDDEN if track.has_walked else FEET_HIDDEN)
-    return _chance(standing)
-
-
-def is_plain(track: Track) -> bool:
-    """Whether they walk or sit beyond doubt, so that heights can be learnt from them."""
-    sample = track.last
-    if sample.odds is None or sample.confidence < CLEAR or sample.is_cut_beside:
-        return False
-    if track.posture == "sitting":
-        return bool(track.seat) or (sample.shows_legs and _skeleton_stands(sample.odds) <= PLAINLY_SITS)
-    return track.posture == "standing" and track.is_moving and track.has_walked
-
-
-def _tallest_here(tallest: Sample | None, sample: Sample) -> Sample | None:
+def tallest_here(tallest: Sample | None, sample: Sample) -> Sample | None:
     """Perspective changes a height, so it is measured anew wherever the feet go."""
-    if sample.confidence < FAIR or not sample.body.jointed or not sample.shows_legs:
+    if sample.confidence < FAIR or not sample.body.jointed or not sample.shows_feet:
         return tallest
     if tallest is None or sample.clearance > tallest.clearance:
         return sample
@@ -143,51 +108,61 @@ def _tallest_here(tallest: Sample | None, sample: Sample) -> Sample | None:
     return sample if stepped or walked else tallest
 
 
-def _is_shorter_than(tallest: Sample | None, sample: Sample) -> bool:
-    are_feet_hidden = sample.has_skeleton and not sample.shows_legs
-    return (
-        tallest is not None and not are_feet_hidden and sample.clearance < SHORTER_SHARE * tallest.clearance
+def judge_levels(tracks: Sequence[Track], model: CameraModel) -> None:
+    """Set the `levels` of each track's latest sample, by the earlier samples in which it was upright."""
+    references = [_references(track) for track in tracks]
+    pairs = [(old, track.last) for track, each in zip(tracks, references, strict=True) for old in each]
+    answers = iter(estimate(_aimed(pairs, model)) if pairs else ())
+    for track, each in zip(tracks, references, strict=True):
+        levels = np.array([next(answers) for _ in each])
+        weights = levels[:, 0, : Level.CROUCHING].sum(axis=1) ** 4 + 1e-9
+        track.last.levels = weights @ levels[:, 1] / weights.sum()
+
+
+def _rest(track: Track) -> float:
+    """From -1 for a neck that has moved to 1 for one that has stayed a while, and 0 if unknown."""
+    *earlier, sample = track.history
+    if not earlier:
+        return 0.0
+    strayed = np.median([hypot(*sample.offset_from(old)) for old in earlier]) / sample.body.trunk
+    watched = min((sample.time_s - earlier[0].time_s) / PAST_S, 1)
+    return watched * float(np.clip(1 - strayed / REST_TRUNKS, -1, 1))
+
+
+def _lead(one: float, other: float) -> float:
+    """From -1 to 1."""
+    return float(np.clip(log((one + 1e-6) / (other + 1e-6)) / SUREST, -1, 1))
+
+
+def _references(track: Track) -> list[Sample]:
+    chosen = [track.down.start] if track.down and track.down.start else []
+    for old in track.history:
+        if old.confidence >= FAIR and (not chosen or old.time_s - chosen[-1].time_s >= REFERENCE_STEP_S):
+            chosen.append(old)
+    return chosen or [track.last]
+
+
+def _aimed(pairs: Sequence[tuple[Sample, Sample]], model: CameraModel) -> Pairs:
+    """Each pair as a camera aimed at its earlier sample would see it."""
+    boxes = np.array([[sample.box for sample in pair] for pair in pairs])
+    keypoints = np.array([[sample.keypoints for sample in pair] for pair in pairs])
+    centres, halves = (boxes[..., :2] + boxes[..., 2:]) / 2, (boxes[..., 2:] - boxes[..., :2]) / 2
+    ahead = model.level_ray(centres[:, 0])
+    right = unit(np.cross(_DOWN, ahead) + np.array([1e-6, 0, 0]))  # Straight down, any side will do.
+    axes = np.stack([right, np.cross(ahead, right), ahead], axis=-1)[:, None]
+
+    def seen(points: Floats) -> Floats:
+        rays = model.level_ray(points) @ axes
+        return np.asarray(2 * rays[..., :2] / (1 + np.maximum(rays[..., 2:], 0)))
+
+    outlines = seen(centres[:, :, None] + _OVAL * halves[:, :, None])
+    boxes = np.concatenate([outlines.min(axis=2), outlines.max(axis=2)], axis=-1)
+    keypoints = np.concatenate([seen(keypoints[..., :2]), keypoints[..., 2:]], axis=-1)
+    is_cut = np.array([[sample.is_cut_below for sample in pair] for pair in pairs], np.float32)
+    return Pairs(
+        earlier=(boxes[:, 0], keypoints[:, 0]),
+        later=(boxes[:, 1], keypoints[:, 1]),
+        dip=np.arcsin(np.clip(ahead @ _DOWN, -1, 1)),
+        is_tilt_known=np.full(len(pairs), model.is_tilt_known, np.float32),
+        is_cut=is_cut * (not model.is_tilt_known),
     )
-
-
-def _has_stayed(before: Sample, sample: Sample) -> bool:
-    return hypot(*sample.offset_from(before)) <= RESTING_TRUNKS * sample.body.trunk
-
-
-def _is_tall_box(sample: Sample) -> bool:
-    width, height = sample.upright_box[2:] - sample.upright_box[:2]
-    return not sample.has_skeleton and sample.confidence >= SURE and height >= TALL_WIDTHS * width
-
-
-def _skeleton_stands(odds: Floats) -> float:
-    return log((odds[STANDING] + 1e-6) / (odds[SITTING] + 1e-6))
-
-
-def _limited(log_odds: float) -> float:
-    return min(max(log_odds, -SKELETON_LIMIT), SKELETON_LIMIT)
-
-
-def _chance(log_odds: float) -> float:
-    return 1 / (1 + exp(-log_odds))
-
-
-def _is_at_rest(recent: Sequence[Sample], sample: Sample) -> bool:
-    if not recent or sample.time_s - recent[0].time_s < RESTING_S:
-        return False
-    return (
-        median_high(hypot(*sample.offset_from(old)) for old in recent) <= RESTING_TRUNKS * sample.body.trunk
-    )
-
-
-def _movement(recent: Sequence[Sample], sample: Sample) -> Floats:
-    """A faint box takes in now more and now less of its person, which is no movement."""
-    alike = [old for old in recent if old.body.jointed == sample.body.jointed and old.confidence >= FAIR]
-    if not alike or sample.confidence < FAIR:
-        return NOTHING
-    starts = alike[: len(alike) // 2 + 1]
-    across, down, trunk = np.median([(*sample.offset_from(old), old.body.trunk) for old in starts], axis=0)
-    if abs(across) > WALKED_TRUNKS * trunk or hypot(across, down) > 2 * WALKED_TRUNKS * trunk:
-        return WALKING
-    if abs(down) > HEIGHT_CHANGE_TRUNKS * trunk:
-        return SUNK if down > 0 else RISEN
-    return NOTHING

@@ -22,8 +22,8 @@ from pipeline.config.base import Polygon
 from pipeline.config.cameras import Camera, Seat
 
 SAMPLE_INTERVAL_S = 0.9
-"""Just under the pace at which a still cabin is analysed. For each person: the far ones show in few looks."""
-MAX_GAP_S = 3.0
+"""Just under the pace of surveys. For each person: the far ones show in few looks."""
+MAX_GAP_S = 4.5
 """Two sightings at one place this close in time are one stay."""
 STAY_S = 5.0
 """Longer than anyone pauses on the way past, and short enough for an installer to try every seat."""
@@ -103,7 +103,7 @@ class _Place:
         return 2 * sum(holds(sighting.person) for sighting in self.sightings) >= len(self.sightings)
 
     def fits(self, seat: Seat) -> bool:
-        return self.is_mostly(lambda person: misfit(seat, person.box, person.keypoints)[0] <= SNUG)
+        return self.is_mostly(lambda person: misfit(seat, person.box, person.keypoints) <= SNUG)
 
     def is_counted_by(self, camera: Camera) -> bool:
         return self.is_mostly(lambda person: zones.in_area(camera, replace(person, posture="sitting")))
@@ -126,7 +126,7 @@ class SeatFinder:
         lately = {
             track: at_s for track, at_s in self._sampled_s.items() if 0 <= time_s - at_s < SAMPLE_INTERVAL_S
         }
-        due = [person for person in people if person.track not in lately]
+        due = [person for person in people if person.is_found and person.track not in lately]
         self._sampled_s, self._aspect = lately | {person.track: time_s for person in due}, aspect
         for person, box, keypoints in zip(due, *in_picture_heights(due, aspect), strict=True):
             if person.posture != "lying":

@@ -31,6 +31,8 @@ const SENTENCES = {
   hidden: "People may be hidden",
   faint: "Some figures are doubtful",
   postures: "Some postures are doubtful",
+  low_resolution: "The picture is too coarse",
+  unaccounted: "Someone was not seen to leave",
   moved: "The camera has moved",
   not_analysed: "The detector does not answer",
   overloaded: "The detector is late",

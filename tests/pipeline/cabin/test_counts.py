@@ -73,16 +73,15 @@ def test_a_faint_box_in_the_seat_of_someone_who_left_does_not_bring_them_back():
     assert (trip.occupancy(6).total, {each.total for each in trip.occupancies(11)}) == (1, {0})
 
 
-def test_a_sleeper_who_was_lost_counts_again_at_the_first_faint_box():
+def test_a_sleeper_who_is_lost_and_then_only_faintly_found_stays_counted():
     sleeper = stays(SITS, 0.5, confidence=lambda time_s: 0.8 if time_s < 1.5 else 0.12, unfound=(1.5, 24))
-    trip = ride(27, sleeper, seats=SEATS)
-    assert [trip.occupancy(time_s).total for time_s in (23, 27)] == [0, 1]
+    assert {each.total for each in ride(40, sleeper, seats=SEATS).occupancies()} == {1}
 
 
-@pytest.mark.parametrize(("height", "confidence", "total"), [(0.5, 0.2, 1), (1.0, 0.2, 0), (1.0, 0.5, 1)])
-def test_a_faint_box_takes_a_far_seat_but_not_a_near_one(height, confidence, total):
+@pytest.mark.parametrize(("height", "confidence", "total"), [(0.5, 0.2, (0, 1)), (1.0, 0.5, (1, 1))])
+def test_a_faint_box_in_a_seat_may_be_someone_and_a_clear_one_is(height, confidence, total):
     sitter = stays(SITS, 0.5, height=height, confidence=confidence)
-    assert ride(15, sitter, seats=[seat("1A", 0.5, height)]).occupancy(15).total == total
+    assert ride(15, sitter, seats=[seat("1A", 0.5, height)]).occupancy(15).ranges.total == total
 
 
 def test_a_seat_named_in_two_cameras_is_one_seat_and_areas_divide_the_floor():
@@ -117,13 +116,8 @@ def test_from_overhead_people_are_counted_and_nobody_lies():
     assert (trip.occupancy(7).unknown, trip.occupancy(7).total, trip.incidents()) == (1, 1, [])
 
 
-def test_a_crowded_count_says_so():
-    occupancy = ride(2, *(stays(STANDS, x / 10) for x in range(1, 9))).occupancy(1.9)
-    assert (occupancy.standing, occupancy.quality, occupancy.reasons) == (8, "degraded", ["crowded:cabin"])
-
-
 def test_counts_come_at_once_and_then_every_ten_seconds():
-    times_s = [time_s for time_s, _ in ride(22, stays(SITS, 0.5)).reports]
+    times_s = [time_s for time_s, report in ride(22, stays(SITS, 0.5)).reports if report.type == "occupancy"]
     assert times_s == pytest.approx([0, 10, 20], abs=0.3)
 
 

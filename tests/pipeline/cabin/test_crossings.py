@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from detectors.types import Detections
 from pipeline.analysis.steps import dating_from
 from pipeline.cabin.detection.requests import DetectionResult, Tile
+from pipeline.cabin.detection.tiles import DOOR_SCALE
 from pipeline.cabin.vehicle import Vehicle
 from pipeline.config.root import Config
 from tests.support.stage import START
@@ -71,7 +72,7 @@ def watch(*figures, duration_s=6, every=1, lag=0, door=DOOR, view="angled", conf
     for step, (picture, _) in enumerate(scenes):
         vehicle.add_thumbnail("camera", step / 10, picture + NOISE[step % len(NOISE)])
         if (late := step - lag) >= 0 and late % every == 0:
-            found = dict.fromkeys(vehicle.next_request("camera").tiles, scenes[late][1])
+            found = {Tile(scale=DOOR_SCALE): scenes[late][1]}
             reports += [
                 (late / 10, one)
                 for one in vehicle.add_detections("camera", DetectionResult(late / 10, found))

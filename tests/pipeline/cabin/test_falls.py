@@ -119,8 +119,8 @@ def test_a_reclining_infant_in_the_bay_sits():
     assert (trip.incidents(), trip.occupancy(8).sitting, trip.occupancy(8).seats_taken) == ([], 1, ["bay"])
 
 
-@pytest.mark.parametrize(("pose", "detections"), [(STANDS, range(28, 31)), (SITS, range(5))])
-def test_after_harsh_braking_standees_are_watched_at_the_full_rate_for_a_while(pose, detections):
+@pytest.mark.parametrize(("pose", "detections"), [(STANDS, range(15, 17)), (SITS, range(5))])
+def test_after_harsh_braking_standees_are_looked_back_on_for_a_while(pose, detections):
     speeds = {0: 12, 1: 12, 2: 8, 3: 8, 4: 8}
     actions = {time_s: lambda trip, mps=mps: trip.say(speed=mps) for time_s, mps in speeds.items()}
     trip = ride(12, stays(pose, 0.5), actions=actions)

@@ -1,10 +1,12 @@
 import math
+from itertools import combinations
 
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
 from pipeline.cabin.camera.floor import Floor
 from pipeline.cabin.camera.lens import Fisheye, Pinhole, View
@@ -12,6 +14,7 @@ from pipeline.cabin.camera.model import CameraModel
 from pipeline.cabin.detection.merging import merge
 from pipeline.cabin.detection.requests import DetectionResult, Tile
 from pipeline.config.cameras import Camera, FloorMark
+from pipeline.config.root import Config
 from tests.support.stage import ASPECT, STANDS, Ride, detections, figure, stays, texture
 from tests.support.stage import View as Scene
 
@@ -95,31 +98,55 @@ def test_two_stages_that_agree_are_one_surer_person_with_a_skeleton():
         Tile("person"): boxes(person[0], (0.1, 0.1, 0.2, 0.2)),
     }
 
-    people, is_agreed = merge(DetectionResult(0, found), model())
+    figures = merge(DetectionResult(0, found), model())
 
-    assert people.confidence == pytest.approx([0.64, 0.4])
-    assert is_agreed.tolist() == people.keypoints.any(axis=(1, 2)).tolist() == [True, False]
+    assert [each.confidence for each in figures] == pytest.approx([0.64, 0.4])
+    assert [each.keypoints.any() for each in figures] == [True, False]
 
 
 def test_one_model_that_serves_both_stages_is_no_surer_for_repeating_itself():
     found = dict.fromkeys([Tile(), Tile("person")], boxes((0.1, 0.1, 0.2, 0.2)))
 
-    people, _ = merge(DetectionResult(0, found, has_second_opinion=False), model())
+    [repeated] = merge(DetectionResult(0, found, has_second_opinion=False), model())
+    [once] = merge(DetectionResult(0, {Tile(): found[Tile()]}), model())
 
-    assert people.confidence == pytest.approx([0.4])
+    assert repeated.scores == once.scores
 
 
 @pytest.mark.parametrize(("view", "count"), [("angled", 2), ("overhead", 1)])
 def test_a_box_inside_another_is_someone_behind_except_from_above(view, count):
     found = {Tile("person"): boxes((0.3, 0.2, 0.7, 0.9), (0.35, 0.4, 0.45, 0.6))}
 
-    assert len(merge(DetectionResult(0, found), model(view=view))[0]) == count
+    assert len(merge(DetectionResult(0, found), model(view=view))) == count
 
 
 def test_what_a_view_cuts_off_is_not_another_person():
-    left = model().side_views[0]
+    left = View(model().lens, 30, -35, 20, 46)
     x, y = left.to_picture(np.array([1, 0.5])).tolist()
     whole = x - 0.05, y - 0.2, x + 0.1, y + 0.2
     found = {Tile("person"): boxes(whole), Tile("person", view=left): boxes((x - 0.07, y - 0.1, x, y + 0.2))}
 
-    assert merge(DetectionResult(0, found), model())[0].boxes.tolist() == [pytest.approx(whole)]
+    assert [each.box for each in merge(DetectionResult(0, found), model())] == [pytest.approx(whole)]
+
+
+@pytest.mark.parametrize(("confidence", "count"), [(0.2, 0), (0.6, 1)])
+def test_a_turned_picture_adds_only_fair_figures(confidence, count):
+    found = {Tile(): detections(), Tile(turns=1): boxes((0.1, 0.6, 0.5, 0.8), confidence=confidence)}
+
+    assert len(merge(DetectionResult(0, found), model())) == count
+
+
+@pytest.mark.parametrize("pair", list(combinations(range(4), 2)))
+def test_two_marks_whose_metres_are_swapped_are_refused(pair):
+    swapped = [
+        mark | {"metres": MARKS[sum(pair) - at]["metres"]} if at in pair else mark
+        for at, mark in enumerate(MARKS)
+    ]
+    cameras = [
+        {"name": "front", "floor": MARKS},
+        {"name": "middle", "floor": MARKS},
+        {"name": "rear", "floor": swapped},
+    ]
+
+    with pytest.raises(ValidationError, match="floor marks of camera rear"):
+        Config(cameras=cameras)

@@ -49,7 +49,10 @@ HAPPENINGS = {
     "door_obstructed": (20, {"passengers": [until(11, STANDS, 0.5)], "doors": [DOOR]}),
     "standing_while_moving": (20, {"passengers": [until(7, STANDS, 0.5)], "actions": speeds(5)}),
     "overcrowding": (45, {"passengers": [until(12, STANDS, 0.3), until(12, STANDS, 0.7)]}),
-    "left_on_board": (55, {"passengers": [until(22, STANDS, 0.5)]}),
+    "left_on_board": (
+        58,
+        {"passengers": [Passenger({0: (STANDS, 0.5), 22: (STANDS, 0.5), 25: (STANDS, 0.95)})]},
+    ),
 }
 ALWAYS = {"fall", "person_down", "camera_blocked", "harsh_braking"}
 WITH_PASSENGERS = ALWAYS | {"door_obstructed", "standing_while_moving", "overcrowding"}

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from detectors.types import Detections
 from pipeline.analysis.steps import dating_from
 from pipeline.cabin.camera.motion import Motion
-from pipeline.cabin.detection.requests import DetectionResult
+from pipeline.cabin.detection.requests import DetectionResult, Tile
+from pipeline.cabin.detection.tiles import DOOR_SCALE
 from pipeline.cabin.doors.counting_line import CountingLine
 from pipeline.cabin.doors.flux import LANES, Flux
 from pipeline.cabin.signals import Reading
@@ -73,8 +74,7 @@ def watch(people, sees=glimpses, bus=None, radius=RADIUS, light=1.0, busy=(0, 0)
         if not busy[0] <= time_s < busy[1]:
             boxes = boxes if sees(time_s) else boxes[:0]
             found = Detections(boxes, np.full(len(boxes), 0.6), np.zeros((len(boxes), 17, 3), np.float32), 1)
-            tiles = bus.next_request("camera").tiles
-            reports += bus.add_detections("camera", DetectionResult(time_s, dict.fromkeys(tiles, found)))
+            reports += bus.add_detections("camera", DetectionResult(time_s, {Tile(scale=DOOR_SCALE): found}))
     cycles = [report for report in reports + bus.finish(time_s) if report.type == "door"]
     assert all((cycle.quality == "good") == (not cycle.reasons) for cycle in cycles)
     reasons = {reason.removesuffix(":camera") for cycle in cycles for reason in cycle.reasons}
@@ -132,7 +132,7 @@ def test_what_lone_people_taught_outlasts_a_restart(tmp_path):
     watch([boards(2.5 * turn) for turn in range(6)], always, bus, radius=0.09)
     write_memories(tmp_path, bus.memories())
 
-    learnt, _, reasons = watch(crowd, bus=vehicle(memories=read_memories(tmp_path)), radius=0.09)
+    learnt, _, reasons = watch(crowd, bus=vehicle(memories=read_memories(tmp_path, ["camera"])), radius=0.09)
     guessed, *_ = watch(crowd, radius=0.09)
 
     assert guessed < 0.7 * len(crowd)
@@ -153,7 +153,7 @@ def test_a_new_sill_is_learnt_anew():
 
 @pytest.mark.parametrize("is_shut", [True, False])
 def test_a_shut_or_still_door_takes_no_optical_flow(is_shut, monkeypatch):
-    monkeypatch.setattr(Motion, "_flow", lambda *_: pytest.fail("optical flow was computed"))
+    monkeypatch.setattr(Motion, "_work_out_flow", lambda *_: pytest.fail("optical flow was computed"))
     bus = vehicle()
     bus.signal(Reading(0.0, "any_door", not is_shut))
 

@@ -19,10 +19,15 @@ def near(x):
     ("passengers", "reasons"),
     [
         ([stays(SITS, 0.2), stays(STANDS, 0.6)], []),
-        ([stays(SITS, x, height=0.2) for x in np.linspace(0.05, 0.9, 15)], ["crowded:cabin"]),
-        ([near(0.3)], ["hidden:cabin"]),
-        ([stays(SITS, 0.1), *(boards(SITS, x, confidence=0.25) for x in (0.4, 0.6, 0.8))], ["faint:cabin"]),
-        ([boards(SITS, x, confidence=0.6) for x in (0.2, 0.4, 0.6, 0.8)], ["stages_disagree:cabin"]),
+        (
+            [stays(STANDS, x, height=0.3, confidence=0.6) for x in np.linspace(0.05, 0.9, 15)],
+            ["crowded:cabin"],
+        ),
+        ([near(0.1), near(0.55)], ["hidden:cabin"]),
+        (
+            [stays(SITS, 0.1), *(boards(SITS, x, confidence=0.25) for x in (0.3, 0.5, 0.7, 0.9))],
+            ["faint:cabin"],
+        ),
     ],
 )
 def test_the_picture_says_why_a_count_is_in_doubt(passengers, reasons):

@@ -6,28 +6,38 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detectors.posture.features import HIPS, LEGS
+from pipeline.cabin.camera.motion import part
 from pipeline.cabin.detection.requests import DetectionResult, Tile
+from pipeline.cabin.detection.tiles import PERSON_SCALE
 from pipeline.cabin.memory import CameraMemory
 from pipeline.cabin.monitor import CameraMonitor
 from pipeline.config.cameras import Camera
-from tests.support.stage import LIES, SITS, STANDS, View, detections, figure, seat
+from tests.support.stage import LIES, SITS, STANDS, View, detections, figure, seat, texture
 
 FACING_SITTER = 0.6 * STANDS + 0.4 * SITS
 """Thighs that point at the camera make the legs look nearly straight."""
 
 
 class Watcher:
-    """One camera, shown the given figures in front of a picture that never changes."""
+    """One camera, shown the given figures. Unless it `draws` them, its picture never changes."""
 
-    def __init__(self, **camera):
+    def __init__(self, draws=False, **camera):
+        self._draws = draws
         self.monitor, self._view = CameraMonitor(Camera(**camera), CameraMemory()), View([])
 
     def see(self, time_s, *figures, confidence=0.8):
-        self.monitor.add_thumbnail(time_s, self._view.picture(time_s), doors_shut=False)
-        found = {Tile(): detections(*figures, confidence=confidence), Tile("person"): detections()}
+        picture = self._view.picture(time_s)
+        for box, _ in figures if self._draws else ():
+            part(picture, box)[:] = part(texture(1), box)
+        self.monitor.add_thumbnail(time_s, picture, doors_shut=False)
+        found = dict.fromkeys(
+            [Tile(), Tile("person", PERSON_SCALE)], detections(*figures, confidence=confidence)
+        )
         self.monitor.add_detections(DetectionResult(time_s, found))
         self.monitor.assess(time_s, is_all_dark=False, is_moving=False)
-        return sorted(self.monitor.people, key=lambda person: person.box)
+        return sorted(
+            (person for person in self.monitor.people if person.is_found), key=lambda person: person.box
+        )
 
     def tracks(self, time_s, *xs, confidence=0.8):
         return [
@@ -53,7 +63,7 @@ def test_someone_walking_keeps_their_track_at_any_rate(interval_s):
 
 @pytest.mark.parametrize(("hidden_s", "track"), [(2, 1), (9, 2)])
 def test_someone_hidden_is_known_again_for_a_while(hidden_s, track):
-    camera = Watcher()
+    camera = Watcher(draws=True)
     for time_s in np.arange(-2, hidden_s, 0.5):
         camera.tracks(time_s, *[0.5] * int(time_s <= 0))
     assert camera.tracks(hidden_s, 0.5) == [track]
@@ -79,7 +89,7 @@ def test_whatever_the_boxes_no_track_is_given_twice(frames):
 
 
 def test_thousands_of_short_tracks_leave_no_more_state_than_hundreds():
-    camera, sizes = Watcher(), []
+    camera, sizes = Watcher(draws=True), []
     for step in range(300):
         floor = 0.1 + step % 8 / 9
         camera.see(step, *(figure(STANDS, x, 0.05, floor) for x in np.linspace(0.02, 0.98, 10)))
@@ -135,7 +145,7 @@ def test_a_sleeper_who_is_found_only_now_and_then_stays_counted():
     camera = Watcher(seats=[seat("1A", 0.5)])
     for time_s in range(30):
         camera.see(time_s, *[figure(SITS, 0.5)] * (time_s % 5 == 0), confidence=0.7)
-        assert sum(track.is_counted for track in camera.monitor.tracks) == 1
+        assert sum(track.is_present for track in camera.monitor.tracks) == 1
 
 
 def test_straight_legs_stand_however_still():

@@ -29,7 +29,7 @@ class Overload:
         self.scheduler = scheduler.Scheduler(
             self,
             urgent_by_camera,
-            lambda camera: DetectionRequest(0, urgent_by_camera[camera], (Tile(),)),
+            lambda camera: DetectionRequest(self.now_s, 0, (Tile(),), urgent_by_camera[camera]),
             lambda camera, frame, _: self.served.append((camera, self.now_s - frame.time_s)),
         )
         self._offer()
@@ -52,7 +52,7 @@ class Overload:
 
     def _offer(self):
         for camera in self.scheduler.slots:
-            self.scheduler.offer(camera, replace(FRAME, time_s=self.now_s))
+            self.scheduler.offer(camera, replace(FRAME, time_s=self.now_s), {self.now_s})
 
 
 def test_overload_slows_every_camera_alike_and_each_gets_its_newest_frame(monkeypatch):

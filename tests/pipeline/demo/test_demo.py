@@ -89,7 +89,7 @@ def test_stay_serves_the_page_until_interrupted_and_then_leaves_the_video(models
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             address = next(found[1] for line in demo.stdout if (found := re.match(r"Page: +(\S+)", line)))
-            assert any(re.search(r"occupancy +\d+ sitting", line) for line in demo.stdout)
+            assert any("(good)" in line for line in demo.stdout)
             occupancy = httpx.get(f"{address}api/state").json()["occupancy"]
             demo.send_signal(signal.SIGINT)
             ending = demo.stdout.read()

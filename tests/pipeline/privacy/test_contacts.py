@@ -49,7 +49,7 @@ def test_with_models_in_place_it_contacts_only_its_camera_and_broker(
             monkeypatch.delenv(name)
         with running_daemon(config, command, CABINSIGHT_MODELS=str(models), HOME=str(tmp_path)) as tracer:
             try:
-                wait_for(lambda: any(event["total"] for event in subscriber.events("occupancy")), 280)
+                wait_for(lambda: subscriber.events("occupancy", quality="good"), 280)
                 wait_for(
                     lambda: any(e["captioner"]["state"] == "ready" for e in subscriber.events("health")), 280
                 )

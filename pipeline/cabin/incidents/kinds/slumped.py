@@ -28,7 +28,7 @@ def _verdict(track: Track) -> Verdict:
     leans = [lean for sample in track.history if (lean := _lean_deg(sample)) is not None]
     if track.down or track.missed or not leans:
         return Verdict.UNKNOWN
-    if median(leans) >= SLUMPED_DEG and "sitting" in (track.posture, track.upright_posture):
+    if median(leans) >= SLUMPED_DEG and track.posture == "sitting":
         return Verdict.HOLDS
     return Verdict.CLEAR if median(leans) <= UPRIGHT_DEG else Verdict.UNKNOWN
 
@@ -36,7 +36,7 @@ def _verdict(track: Track) -> Verdict:
 def _lean_deg(sample: Sample) -> float | None:
     """Of the trunk, or of the shoulders where a seat hides the hips."""
     joints, is_seen = sample.keypoints[:, :2] * (sample.aspect, 1), sample.keypoints[:, 2] >= SEEN
-    if sample.odds is None or not is_seen[SHOULDERS].any():
+    if sample.postures is None or not is_seen[SHOULDERS].any():
         return None
     if is_seen[HIPS].any():
         trunk = joints[SHOULDERS].mean(axis=0) - joints[HIPS].mean(axis=0)

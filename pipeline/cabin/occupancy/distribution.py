@@ -1,0 +1,130 @@
+"""Counts, their ranges and how sure they are, from each figure's probability and the people likely unseen."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.types import Floats, Posture
+from pipeline.events.cabin import Counts, Ranges
+
+TAIL = 0.1
+"""Of the probability, left out at each end of a range. Rounding to whole people halves it."""
+SHARED_ERROR = 0.8
+"""In log-odds. One camera's doubtful figures tend to be all people, or none."""
+UNSEEN_DISPERSION = 4.0
+"""Of the negative binomial. Whatever hides one person hides others, so it is wider than a Poisson."""
+STICKINESS = 0.3
+"""In log-odds: how much likelier another count must be to replace the last one."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    probability: float
+    posture: Posture
+    stands: float
+    """The probability that they stand, if they are upright."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    counts: Counts
+    ranges: Ranges
+    within_tolerance: float
+    """The probability that the least sure count is within one person, or a tenth."""
+    empty: float
+    nobody_stands: float
+
+
+def estimate(
+    candidates: Sequence[Candidate],
+    unseen: float,
+    unseen_standing_share: float,
+    last: Counts | None = None,
+    possibly_unseen: float = 0.0,
+) -> Estimate:
+    """`possibly_unseen` more people widen the ranges and lower the quality, but are not counted."""
+    lying = sum(each.posture == "lying" for each in candidates)
+    others = [each for each in candidates if each.posture != "lying"]
+    chances = np.array([each.probability for each in others])
+    is_upright = np.array([each.posture != "unknown" for each in others], bool)
+    stands = np.array([each.stands for each in others]) * is_upright
+    upright_share = float(is_upright.mean()) if others else 1.0
+
+    def counts(there: Floats, missing: float) -> list[Floats]:
+        """The distributions of those who sit, stand and show neither, and of them all."""
+        upright = missing * upright_share
+        return [
+            distribution(there * (is_upright - stands), upright * (1 - unseen_standing_share)),
+            distribution(there * stands, upright * unseen_standing_share),
+            distribution(there * ~is_upright, missing - upright),
+            np.concatenate([np.zeros(lying), distribution(there, missing)]),
+        ]
+
+    sitting, standing, unknown, total = likely = counts(chances, unseen)
+    fewer, more = (
+        chances * odds / (chances * odds + 1 - chances) for odds in np.exp([-SHARED_ERROR, SHARED_ERROR])
+    )
+    cases = likely, counts(fewer, unseen), counts(more, unseen + possibly_unseen)
+    any_sitting, any_standing, _, any_total = (_mixed(each) for each in zip(*cases, strict=True))
+
+    neither, spare = _quantile(unknown, 0.5), _quantile(unknown, 1 - TAIL)
+    sit, stand = _likeliest(sitting, standing, total[lying + neither :], last)
+    count = sit + stand + lying + neither
+    return Estimate(
+        Counts(sitting=sit, standing=stand, lying=lying, unknown=neither, total=count),
+        Ranges(
+            total=_range(any_total, count),
+            sitting=_range(any_sitting, sit, spare),
+            standing=_range(any_standing, stand, spare),
+        ),
+        min(_near(any_total, count), _near(any_sitting, sit), _near(any_standing, stand)),
+        float(total[0]),
+        float(standing[0] * unknown[0]),
+    )
+
+
+def distribution(probabilities: Iterable[float], unseen: float = 0.0) -> Floats:
+    """The probability of each number of people, from 0."""
+    numbers = np.arange(1, 3 + round(5 * unseen))
+    ratio = unseen / (unseen + UNSEEN_DISPERSION)
+    chances = np.cumprod([1, *((numbers + UNSEEN_DISPERSION - 1) / numbers * ratio)])
+    for probability in filter(None, probabilities):
+        chances = np.convolve(chances, [1 - probability, probability])
+    return np.asarray(chances / chances.sum())
+
+
+def _likeliest(sitting: Floats, standing: Floats, together: Floats, last: Counts | None) -> tuple[int, int]:
+    """The pair that is nearest to the middle of all three, so that the counts add up."""
+
+    def centrality(chances: Floats) -> Floats:
+        at_most = np.cumsum(chances)
+        return np.asarray(np.log(np.minimum(at_most, 1 - at_most + chances).clip(1e-9)))
+
+    sums = np.add.outer(np.arange(len(sitting)), np.arange(len(standing)))
+    scores = np.add.outer(centrality(sitting), centrality(standing))
+    scores += centrality(np.append(together, 0))[sums.clip(max=len(together))]
+    if last and last.sitting is not None and last.standing is not None:
+        scores[last.sitting : last.sitting + 1, last.standing : last.standing + 1] += STICKINESS
+    sits, stands = np.unravel_index(scores.argmax(), scores.shape)
+    return int(sits), int(stands)
+
+
+def _mixed(cases: Sequence[Floats]) -> Floats:
+    mixed = np.zeros(max(map(len, cases)), np.float32)
+    for chances in cases:
+        mixed[: len(chances)] += chances / len(cases)
+    return mixed
+
+
+def _quantile(chances: Floats, share: float) -> int:
+    return int(np.searchsorted(np.cumsum(chances), share))
+
+
+def _range(chances: Floats, count: int, spare: int = 0) -> tuple[int, int]:
+    return min(_quantile(chances, TAIL), count), max(_quantile(chances, 1 - TAIL), count) + spare
+
+
+def _near(chances: Floats, count: int) -> float:
+    tolerance = max(1, count // 10)
+    return float(chances[max(count - tolerance, 0) : count + tolerance + 1].sum())

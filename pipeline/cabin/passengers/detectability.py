@@ -1,0 +1,57 @@
+"""How likely a camera is to find someone at a place. Misses, and the people never found, both go by this."""
+
+from dataclasses import dataclass
+from math import log, log1p
+
+import numpy as np
+
+from detectors.boxes import as_array, covered
+from detectors.types import Box, Floats
+from pipeline.cabin.passengers.parameters import MissEvidence, chance
+
+PERSON_WIDTHS_PX, PICTURE_WIDTHS_PX = (20, 120), (320, 720)
+"""From hard to easy, in the camera's own pixels."""
+HIDING_AREA = 0.35
+"""Of the picture."""
+FULL_CROWD = 20
+POOR_LIGHT_SHARE = 0.02
+QUICK_SHARE = 0.5
+"""What is left of the chance in darkness or glare, and when only one model looked."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The conditions of one detection."""
+
+    standees: Floats
+    """The boxes of people who can hide others."""
+    people: float
+    """How many were found."""
+    width_px: int
+    is_well_lit: bool
+    is_survey: bool
+
+    @property
+    def crowd(self) -> float:
+        return log1p(max(self.people - 1, 0)) / log1p(FULL_CROWD)
+
+    def hidden_share(self, box: Box) -> float:
+        """Behind standees whose feet are nearer to the camera."""
+        nearer = self.standees[self.standees[:, 3] > box[3]]
+        return min(float(covered(as_array([box]), nearer).sum()), 1.0)
+
+    @property
+    def coarseness(self) -> float:
+        return float(np.interp(log(self.width_px), np.log(PICTURE_WIDTHS_PX), (1, 0)))
+
+    def evidence(self, box: Box, score: float, stirs: float = 0, stands: bool = False) -> MissEvidence:
+        """`score` is what people usually get there."""
+        width, height = box[2] - box[0], box[3] - box[1]
+        small = np.interp(log(max(width * self.width_px, 1)), np.log(PERSON_WIDTHS_PX), (1, 0))
+        hides = stands * min(width * height / HIDING_AREA, 1)
+        return MissEvidence(1, 1 - score, float(small), self.hidden_share(box), self.crowd, hides, stirs)
+
+    def chance_of_finding(self, weights: MissEvidence, box: Box, torso: Box, score: float) -> float:
+        in_view = (1 - self.hidden_share(torso)) ** 2
+        conditions = (1 if self.is_well_lit else POOR_LIGHT_SHARE) * (1 if self.is_survey else QUICK_SHARE)
+        return (1 - chance(weights, self.evidence(box, score))) * min(2 * score, 0.9) * in_view * conditions
