@@ -9,7 +9,7 @@ ifneq ($(filter-out xpu cpu,$(TORCH)),)
 $(error TORCH must be xpu or cpu)
 endif
 
-.PHONY: help demo test test-quick lint test-backends bench
+.PHONY: help demo test test-quick lint test-backends accuracy fit bench
 .NOTPARALLEL:
 
 help:
@@ -18,6 +18,8 @@ help:
 	@echo 'make test-quick         the cabin logic alone, with no model or server'
 	@echo 'make lint               the same without the tests'
 	@echo 'make test-backends      slow tests: the optional captioner runtimes and the installer'
+	@echo 'make accuracy           score the labelled footage, if you have it'
+	@echo 'make fit                fit the estimator to that footage'
 	@echo 'make bench              what each camera costs'
 
 demo: .venv/.installed
@@ -39,6 +41,12 @@ lint: .venv/.installed-dev node_modules/.installed
 test-backends: parts
 	$(BIN)/python -m tests.support.backends
 	$(BIN)/pytest -m backends
+
+accuracy: parts
+	CABINSIGHT_MODELS=$(CURDIR)/.cache/models $(BIN)/python -m benchmarks.accuracy
+
+fit: parts
+	CABINSIGHT_MODELS=$(CURDIR)/.cache/models $(BIN)/python -m benchmarks.accuracy --fit
 
 bench: parts
 	CABINSIGHT_MODELS=$(CURDIR)/.cache/models $(BIN)/python -m benchmarks.cameras $(if $(VIDEO),"$(VIDEO)")

@@ -33,10 +33,32 @@ class Moment:
     def is_good(self) -> bool:
         return self.occupancy is not None and self.occupancy.quality == "good"
 
-    def _within(self, field: str) -> bool:
+    @property
+    def keeps_promise(self) -> bool | None:
+        """Whether every labelled count is within one person, or a tenth. None unless it is `good`."""
+        if not self.is_good:
+            return None
+        return all(self._within(field, max(1, self._bounds(field)[1] // 10)) for field in self._fields)
+
+    @property
+    def ranges_overlap(self) -> bool:
+        if self.occupancy is None or (ranges := self.occupancy.ranges) is None:
+            return False
+        pairs = [(getattr(ranges, field), self._bounds(field)) for field in self._fields]
+        return all(given[0] <= true[1] and true[0] <= given[1] for given, true in pairs)
+
+    @property
+    def _fields(self) -> list[str]:
+        return [field for field in CountLabels.model_fields if getattr(self.labels[-1], field)]
+
+    def _bounds(self, field: str) -> tuple[int, int]:
+        limits = [limit for labels in self.labels for limit in getattr(labels, field) or ()]
+        return min(limits), max(limits)
+
+    def _within(self, field: str, tolerance: int = 0) -> bool:
         count: int | None = getattr(self.occupancy, field, None)
-        bounds = [limit for labels in self.labels for limit in getattr(labels, field) or ()]
-        return count is not None and min(bounds) <= count <= max(bounds)
+        least, most = self._bounds(field)
+        return count is not None and least - tolerance <= count <= most + tolerance
 
 
 @dataclass(frozen=True)
@@ -52,6 +74,10 @@ class LastCount:
     counts_right: bool | None
     total_right_none_lying: bool | None
     far_short_yet_good: bool | None
+    good: bool
+    promise_kept: bool | None
+    ranges_overlap: bool
+    total_range: tuple[int, int] | None
 
 
 def moments(spans: Sequence[Span], occupancies: Sequence[tuple[float, Occupancy]]) -> Iterator[Moment]:
@@ -83,4 +109,8 @@ def last_count(labels: CountLabels, occupancy: Occupancy | None) -> LastCount:
         far_short_yet_good=(
             moment.is_good and (counted["total"] or 0) < FAR_SHORT * labels.total[0] if labels.total else None
         ),
+        good=moment.is_good,
+        promise_kept=moment.keeps_promise,
+        ranges_overlap=moment.ranges_overlap,
+        total_range=occupancy.ranges.total if occupancy and occupancy.ranges else None,
     )

@@ -11,8 +11,9 @@ from detectors.types import Person
 from pipeline.bias import Tally
 from pipeline.cabin.vehicle import Report
 from pipeline.evaluation.counts import COUNT_LAG_S, LastCount, last_count, moments
+from pipeline.evaluation.departures import readiness
 from pipeline.evaluation.truth import LabelledPerson, RoadLabels, Truth
-from pipeline.events.cabin import Door, Incident, Occupancy
+from pipeline.events.cabin import Departure, Door, Incident, Occupancy
 from pipeline.events.surroundings import Surroundings
 
 FALL_WINDOW_S = (-0.5, 3.0)
@@ -61,6 +62,10 @@ class FileScore:
     good: Share | None = None
     last: LastCount | None = None
     road: Road | None = None
+    promise_kept: Share | None = None
+    ranges_overlap: Share | None = None
+    wrongly_ready: Share | None = None
+    rightly_ready: Share | None = None
 
 
 def score_file(
@@ -69,6 +74,8 @@ def score_file(
     doors = [door for _, door in _only(Door, events)]
     occupancies = _only(Occupancy, events)
     judged = list(moments(truth.counts, occupancies))
+
+    unsafe, safe = readiness(truth, _only(Departure, events), footage_s)
 
     def in_range(*fields: str) -> Share | None:
         if not any(all(getattr(span, field) for field in fields) for span in truth.counts):
@@ -87,6 +94,10 @@ def score_file(
         good=share(moment.is_good for moment in judged),
         last=score_last(truth, occupancies),
         road=score_road(truth.road, events) if truth.road else None,
+        promise_kept=share(moment.keeps_promise for moment in judged),
+        ranges_overlap=share(moment.ranges_overlap for moment in judged),
+        wrongly_ready=share(unsafe),
+        rightly_ready=share(safe),
     )
 
 

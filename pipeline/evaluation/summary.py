@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 
 from pipeline.bias import Bias, door_bias
-from pipeline.evaluation.counts import LastCount
+from pipeline.evaluation.counts import MOMENTS_PER_S, LastCount
 from pipeline.evaluation.scores import FALL_WINDOW_S, FileScore, Share, share
 
 WORST_OF_A_MEASURE = 5
@@ -27,6 +27,9 @@ class LastCounts:
     counts_right: Share | None
     total_right_none_lying: Share | None
     far_short_yet_good: Share | None
+    good: Share | None
+    promise_kept: Share | None
+    ranges_overlap: Share | None
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Summary:
     sitting_right: Share | None
     standing_right: Share | None
     time_good: Share | None
+    promise_kept: Share | None
+    ranges_overlap: Share | None
+    wrongly_ready: Share | None
+    rightly_ready: Share | None
     last: LastCounts
     road_right: Share | None
     people_right: Share | None
@@ -76,6 +83,10 @@ def summarise(files: Mapping[str, FileScore]) -> Summary:
         sitting_right=_total(score.sitting for score in scores),
         standing_right=_total(score.standing for score in scores),
         time_good=_total(score.good for score in scores),
+        promise_kept=_total(score.promise_kept for score in scores),
+        ranges_overlap=_total(score.ranges_overlap for score in scores),
+        wrongly_ready=_total(score.wrongly_ready for score in scores),
+        rightly_ready=_total(score.rightly_ready for score in scores),
         last=LastCounts(
             *(share(getattr(last, field.name) for last in lasts) for field in fields(LastCounts))
         ),
@@ -125,6 +136,12 @@ def problems(score: FileScore) -> Iterable[tuple[str, float, str]]:
     if (total := score.total) and total.of:
         wrong = 1 - total.hits / total.of
         yield "total_right", wrong, f"total wrong {wrong:.1%} of the time"
+    if ready := score.wrongly_ready:
+        yield (
+            "wrongly_ready",
+            ready.hits,
+            f"ready for {ready.hits / MOMENTS_PER_S:g} s while someone stood or had fallen",
+        )
     if last := score.last:
         yield "last", _distance(last), f"{_against(last.counted, last.true)}; {last.quality}"
     if road := score.road:

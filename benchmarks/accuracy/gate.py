@@ -1,0 +1,46 @@
+"""Replaying many clips on every core, and fitting without the source that is scored."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from benchmarks.accuracy.clips import Clip
+from benchmarks.accuracy.replay import Result, replay
+from pipeline.cabin.passengers.parameters import FITTED, Parameters
+from training.fit_cabin import fit
+
+LARGEST_SOURCE = 100
+"""A source with more clips than this counts as this many, so that one room does not decide."""
+
+
+def replay_all(clips: Sequence[Clip], by_source: Mapping[str, Parameters] | None = None) -> list[Result]:
+    parameters = [(by_source or {}).get(clip.source, FITTED) for clip in clips]
+    with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
+        return list(pool.map(replay, clips, parameters, chunksize=4))
+
+
+def fit_to(results: Sequence[Result], without: str | None = None) -> Parameters:
+    """A file's altered copies together count as much as the file."""
+    kept = [
+        result for result in results if result.clip.source != without and result.clip.alteration != "held"
+    ]
+    copies = Counter((result.clip.case.name, bool(result.clip.alteration)) for result in kept)
+    sizes = Counter(source for source, _ in {(result.clip.source, result.clip.case.name) for result in kept})
+    return fit(
+        [
+            (
+                each.examples,
+                min(LARGEST_SOURCE / sizes[clip.source], 1) / copies[clip.case.name, bool(clip.alteration)],
+            )
+            for each in kept
+            for clip in [each.clip]
+        ]
+    )
+
+
+def leave_one_out(results: Sequence[Result]) -> dict[str, Parameters]:
+    return {
+        source: fit_to(results, without=source) for source in sorted({each.clip.source for each in results})
+    }

@@ -1,1 +1,0 @@
-"""Scoring labelled footage in seconds, from detections that were recorded once."""

@@ -1,0 +1,45 @@
+"""The part of the accuracy gate that CI runs. `make accuracy` runs the whole."""
+
+import pytest
+
+from benchmarks.accuracy import figures, gate
+from benchmarks.accuracy.clips import find_clips, is_in_part
+from benchmarks.accuracy.replay import replay
+from pipeline.cabin.passengers.parameters import FITTED, chance
+from tests.support.parts import shared
+from training.priors import PRIOR
+
+
+@pytest.fixture(scope="module")
+def results():
+    clips = find_clips(shared("footage").parent)
+    return [replay(clip, FITTED) for clip in clips if is_in_part(clip)]
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.usefixtures("weights")
+def test_no_figure_is_worse_than_the_committed_one(results):
+    measured, committed = figures.figures(results), figures.committed("part")
+
+    assert measured.keys() == committed.keys()
+    assert not list(figures.regressions(measured, committed))
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.usefixtures("weights")
+def test_a_fit_explains_its_examples_better_than_the_weights_that_it_starts_from(results):
+    def fit(parameters):
+        examples = [each for result in results for each in result.examples.standing]
+        return sum(abs(chance(parameters.standing, evidence) - stands) for evidence, stands in examples)
+
+    assert fit(gate.fit_to(results)) < fit(PRIOR)
+
+
+def test_a_worse_figure_is_a_regression_in_either_direction():
+    before = {"falls": {"falls": [19, 20], "false alarms": [0, 20], "wrongly ready": [0, 500]}}
+    worse = {"falls": {"falls": [18, 20], "false alarms": [1, 20], "wrongly ready": [1, 500]}}
+
+    assert (len(list(figures.regressions(worse, before))), list(figures.regressions(before, worse))) == (
+        3,
+        [],
+    )
