@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
 
 from detectors.types import Box, Image
