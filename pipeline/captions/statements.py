@@ -21,6 +21,8 @@ UNASKED_YES_FROM = 2.0
 """For what a caption says unasked. Several things are tried every few minutes, and most are absent."""
 FLOOR_YES_FROM, FLOOR_NO_BELOW = 2.4, 1.8
 """For the lead of `FLOOR` over the things of `IN_A_CABIN`."""
+FLOOR_LEAST_SCORE = 1.5
+"""Whatever its lead. In a bare room, someone who stoops or sits low leads by enough."""
 _PEOPLE = re.compile(r"\b(anyone|anybody|someone|somebody|pedestrians?)\b")
 
 NOTHING_SEEN = "Nothing unusual could be made out."
@@ -83,7 +85,7 @@ def is_on_the_floor(score: float | None, things: Sequence[float | None]) -> bool
     if score is None:
         return None
     lead = score - statistics.median([each for each in things if each is not None] or [0])
-    if lead >= FLOOR_YES_FROM and score >= YES_FROM:
+    if lead >= FLOOR_YES_FROM and score >= FLOOR_LEAST_SCORE:
         return True
     return False if lead < FLOOR_NO_BELOW else None
 
