@@ -43,7 +43,8 @@ PRIOR = Parameters(
     ),
     lying=LyingEvidence(
         base=-5.5,
-        skeleton=3,
+        skeleton=2,
+        plain_skeleton=2,
         level=3,
         wide_box=1,
         hips_seen=1,

@@ -40,7 +40,10 @@ class DepartureSignal:
             for name, each in watching.items()
             for why in _doubts(each, cabin.now_s, may_stand)
         ]
-        doubts = list(dict.fromkeys([*doubts, *cabin.occupancy.reasons]))
+        # Doubt about how many sit does not matter, and `nobody_stands` has the rest of it.
+        doubts += [
+            why for why in cabin.occupancy.reasons if why not in doubts and not why.startswith("faint:")
+        ]
         standees = estimate is None or estimate.nobody_stands < NOBODY_STANDS
         doubts += ["may_be_standing"] * (estimate is not None and standees and not may_stand)
 

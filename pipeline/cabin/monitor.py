@@ -35,9 +35,11 @@ LEAST_PROBABILITY = 0.1
 """Every picture has figures below this, which are left out of the count."""
 SINKING = 0.2
 """The share of a drop to the floor that draws a look-back out."""
+SUSPECTED = 0.05
+"""The probability of a fall from which the vehicle is held until it is known."""
 THROWN_S = 1.5
 """After harsh braking, a standee who staggers has started to fall by then."""
-RISING_HEIGHTS = 0.05
+RISING_HEIGHTS = 0.04
 """Of a seated passenger's box."""
 MOVING_SHARE = 0.15
 """Of a standee's box. Less is a hand or a sway."""
@@ -87,6 +89,7 @@ class CameraMonitor:
         self._setup: _Setup | None = None
         self._shape: tuple[int, ...] = ()
         self._surveyed_in = Visibility.CHANGING
+        self._fall_chance = 0.0
         self._sinking: list[Track] = []
         self._close_ups: tuple[Tile, ...] = ()
 
@@ -139,7 +142,7 @@ class CameraMonitor:
 
     @property
     def is_checking_a_fall(self) -> bool:
-        return any(not track.down and not track.seat for track in self._sinking)
+        return self._fall_chance >= SUSPECTED
 
     @property
     def aisle(self) -> Aisle | None:
@@ -315,6 +318,7 @@ class CameraMonitor:
             if max(evidence.drop, evidence.descent / 2) >= SINKING and not evidence.seat_fit > 0.8
         }
         self._sinking = [track for track in chances if track.missed or track.last.upright < 0.5]
+        self._fall_chance = max((chances[track] for track in self._sinking if not track.down), default=0)
         low = sorted(self._sinking, key=lambda track: -chances[track])
         lying = [
             track for track in self.tracks if track.down or track.lying.probability * track.probability > 0.1

@@ -1,44 +1,69 @@
-"""Movement and change outside the seats that no passenger explains. It shows whom the detector misses."""
+"""Movement and change outside the seats that no passenger explains. It shows whom the detector misses.
+
+Sun and shade change a moving bus's floor all the time. So only fine detail is compared, and a change counts
+only where it arrived with a movement.
+"""
 
 import math
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 
-from detectors.types import Box, Image
+from detectors.types import Box, Floats, Image
 from pipeline.cabin.camera import zones
-from pipeline.cabin.camera.motion import Motion, difference, part
+from pipeline.cabin.camera.motion import COMPARE_OVER_S, Motion, part
 from pipeline.config.cameras import Camera
 
-MOVING_SHARE, CHANGED_SHARE = 0.002, 0.006
-"""Of the picture: a far passenger's legs, and their body."""
+BLACK_LEVEL = 20.0
+"""Added before taking ratios, so that noise in a dark corner is no change."""
+DETAIL_PX, BODY_PX = (5, 5), (7, 13)
+"""Of the thumbnail: what is finer than a patch of light, and a far standee."""
+MOVED, CHANGED, MOST_PER_PIXEL = 0.11, 0.15, 0.3
+"""Mean differences of the logarithm of brightness, over a body's size."""
 REACH = 0.15
 """How far a seated passenger's arms and bag go beyond their box, in its width."""
-STOPPED_MEMORY_S, DRIVING_MEMORY_S = 120.0, 2.0
-"""A change becomes part of the usual picture over this long. While the vehicle drives, the light moves."""
+MEMORY_S, CHANGED_MEMORY_S = 1.0, 300.0
+"""The usual picture follows the light, and takes in something that came and stayed only very slowly."""
 
 
 class Aisle:
     def __init__(self, camera: Camera, shape: tuple[int, ...]) -> None:
         seats = zones.mask([seat.polygon for seat in camera.seats if seat.kind != "bay"], shape)
         self._floor = zones.watched(camera, shape) & ~seats
-        self._usual: np.ndarray | None = None
+        self._usual: Floats | None = None
+        self._changed = np.zeros(shape, bool)
         self._updated_s = -math.inf
-        self.is_moving = self.has_changed = False
+        self.is_moving = False
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self._changed.any())
 
     def update(self, time_s: float, motion: Motion, people: Iterable[Box], is_driving: bool) -> None:
         """`people` are the boxes of those who are known, as they lately were."""
-        thumbnail: Image = motion.thumbnail(time_s)
+        now, before = (_logarithm(motion.thumbnail(at_s)) for at_s in (time_s, time_s - COMPARE_OVER_S))
+        usual = now if self._usual is None else self._usual
         unexplained = self._floor.copy()
         for x1, y1, x2, y2 in people:
             reach = REACH * (x2 - x1)
             part(unexplained, (x1 - reach, y1 - reach, x2 + reach, y2 + reach))[:] = False
-        if self._usual is None:
-            self._usual = thumbnail.astype(np.float32)
-        changed = difference(self._usual.round().astype(np.uint8), thumbnail)
-        self.is_moving = (motion.changed & unexplained).mean() > MOVING_SHARE
-        self.has_changed = (changed & unexplained).mean() > CHANGED_SHARE
-        memory_s = DRIVING_MEMORY_S if is_driving else STOPPED_MEMORY_S
-        share = np.where(unexplained, min((time_s - self._updated_s) / memory_s, 1), 1)
-        self._usual += (share * (thumbnail - self._usual)).astype(np.float32)
-        self._updated_s = time_s
+        moving = _differs(now - before, unexplained, MOVED)
+        self._changed = (
+            (self._changed | moving) & _differs(now - usual, unexplained, CHANGED) & (not is_driving)
+        )
+        memory_s = np.where(self._changed | moving, CHANGED_MEMORY_S, MEMORY_S)
+        share = np.where(unexplained, np.minimum((time_s - self._updated_s) / memory_s, 1), 1)
+        self._usual = (usual + share * (now - usual)).astype(np.float32)
+        self.is_moving, self._updated_s = bool(moving.any()), time_s
+
+
+def _logarithm(thumbnail: Image) -> Floats:
+    return np.log(thumbnail + np.float32(BLACK_LEVEL), dtype=np.float32)
+
+
+def _differs(difference: Floats, where: zones.Mask, least: float) -> zones.Mask:
+    """The places, each of a body's size, whose detail differs."""
+    detail = np.minimum(np.abs(difference - cv2.blur(difference, DETAIL_PX)), MOST_PER_PIXEL) * where
+    centres = (cv2.blur(detail, BODY_PX) > least).astype(np.uint8)
+    return np.asarray(cv2.dilate(centres, np.ones(BODY_PX[::-1], np.uint8)), bool)

@@ -70,6 +70,8 @@ class LyingEvidence(NamedTuple):
 
     base: float = 1
     skeleton: float = 0
+    plain_skeleton: float = 0
+    """It lies, its hips show, and the detector is sure of it."""
     level: float = 0
     wide_box: float = 0
     hips_seen: float = 0

@@ -68,6 +68,7 @@ def lying_evidence(sample: Sample) -> LyingEvidence:
     width, height = sample.sides
     return LyingEvidence(
         skeleton=_lead(lying, 1 - lying),
+        plain_skeleton=lying * sample.shows_hips * min(sample.confidence / 0.7, 1),
         level=_lead(sample.on_floor, 1 - sample.on_floor),
         wide_box=float(np.clip(log(width / height), -0.7, 0.7)),
         hips_seen=sample.shows_hips,
