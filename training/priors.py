@@ -18,7 +18,7 @@ PRIOR = Parameters(
         other_score=2,
         part=-1.8,
         seat_fit=1.2,
-        faint_and_near=-1.5,
+        faint_and_near=-3,
         crowd=1,
         only_turned=-2,
         missed=-2,
@@ -32,14 +32,15 @@ PRIOR = Parameters(
         shorter=-3,
         skeleton_without_feet=0.8,
         feet_seen=0.3,
-        tall_box=1.5,
+        tall_box=1,
+        tall_box_alone=1,
         seat_fit=-3,
         off_the_seats=1.2,
         head_height=1,
         head_height_without_feet=1,
-        restless=0.5,
+        restless=0.8,
         score=1.5,
-        travel=2.5,
+        travel=2,
     ),
     lying=LyingEvidence(
         base=-5.5,
@@ -105,8 +106,8 @@ SPREAD = 1.0
 """In log-odds: how far the footage may move a weight. It is of few buses, so it does not decide alone."""
 HELD_SPREAD = 0.15
 HELD = {
-    "person": ("surest_score", "only_turned"),
-    "standing": ("travel", "shorter", "score"),
+    "person": ("surest_score", "only_turned", "faint_and_near"),
+    "standing": ("travel", "shorter", "score", "restless"),
     "miss": ("hidden", "hides"),
     "fell": ("seat_fit",),
     "down": ("seat_fit",),

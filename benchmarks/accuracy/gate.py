@@ -11,6 +11,8 @@ from benchmarks.accuracy.replay import Result, replay
 from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from training.fit_cabin import fit
 
+RIDE_WEIGHT = 5
+"""The rides are the only footage of real service that lasts longer than two seconds."""
 LARGEST_SOURCE = 100
 """A source with more clips than this counts as this many, so that one room does not decide."""
 
@@ -28,16 +30,12 @@ def fit_to(results: Sequence[Result], without: str | None = None) -> Parameters:
     ]
     copies = Counter((result.clip.case.name, bool(result.clip.alteration)) for result in kept)
     sizes = Counter(source for source, _ in {(result.clip.source, result.clip.case.name) for result in kept})
-    return fit(
-        [
-            (
-                each.examples,
-                min(LARGEST_SOURCE / sizes[clip.source], 1) / copies[clip.case.name, bool(clip.alteration)],
-            )
-            for each in kept
-            for clip in [each.clip]
-        ]
-    )
+
+    def weight(clip: Clip) -> float:
+        own = RIDE_WEIGHT if clip.source == "rides" else min(LARGEST_SOURCE / sizes[clip.source], 1)
+        return own / copies[clip.case.name, bool(clip.alteration)]
+
+    return fit([(result.examples, weight(result.clip)) for result in kept])
 
 
 def leave_one_out(results: Sequence[Result]) -> dict[str, Parameters]:

@@ -99,6 +99,13 @@ def changed_share(earlier: Image, later: Image, box: Box) -> float:
     return float(_changed(earlier, later, gain).mean())
 
 
+def likeness(earlier: Image, later: Image, box: Box) -> float:
+    """The correlation of the box's pixels in two thumbnails. Light and fidgeting leave it high."""
+    if earlier.shape != later.shape:
+        return 0.0
+    return float(cv2.matchTemplate(part(earlier, box), part(later, box), cv2.TM_CCOEFF_NORMED)[0, 0])
+
+
 def part(pixels: NDArray[_Pixel], box: Box) -> NDArray[_Pixel]:
     """The pixels in the box: at least one."""
     rows, columns = pixels.shape[:2]

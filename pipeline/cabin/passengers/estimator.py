@@ -11,13 +11,13 @@ from itertools import count
 
 import numpy as np
 
-from detectors.boxes import areas, as_array, overlaps, same_person
+from detectors.boxes import NESTED, areas, as_array, covered, overlaps, same_person
 from detectors.posture.levels import Level
 from detectors.types import CLEAR, FAINT, FAIR, Image, Posture
 from pipeline.cabin.camera import zones
 from pipeline.cabin.camera.descent import Descent
 from pipeline.cabin.camera.model import CameraModel
-from pipeline.cabin.camera.motion import Motion, carried, changed_share
+from pipeline.cabin.camera.motion import Motion, carried, changed_share, likeness
 from pipeline.cabin.detection.merging import merge
 from pipeline.cabin.detection.requests import DetectionResult
 from pipeline.cabin.passengers import falls, heights, posture
@@ -43,6 +43,8 @@ LONGEST_STEP_S = 3.0
 """A longer wait for a detection was spent blind, and is no evidence."""
 CHANGED_SHARES = 0.05, 0.25
 """Of a head and torso's pixels: what noise changes, and what leaving does."""
+LIKENESSES = 0.4, 0.75
+"""Of a seat with and without its passenger, and of one passenger who fidgets."""
 NEAR_AREA = 0.08
 """Of the picture."""
 NEWCOMER_MISSED = 0.6
@@ -180,21 +182,21 @@ class Estimator:
         surest, then = track.surest or (0, now)
         surest *= math.exp(-elapsed_s * _change(then, now, track) / self._parameters.changed_memory_s)
         track.surest = (best, now) if best >= surest else (surest, then)
+        surest_now = track.surest[0]
         evidence = PersonEvidence(
-            surest_score=track.surest[0],
-            blend=figure.blend**2,
+            surest_score=surest_now,
+            blend=figure.blend**2 * (1 - sample.seat_fit),
             missed=NEWCOMER_MISSED * (sample.time_s == track.born_s and math.isfinite(self._updated_s)),
             best_score=best,
             other_score=second,
-            part=figure.part**2,
+            part=figure.part**2 * (1 - sample.seat_fit / 2),
             seat_fit=sample.seat_fit,
-            faint_and_near=min(float(areas(figure.box[None])[0]) / NEAR_AREA, 1) * max(1 - best, 0),
+            faint_and_near=min(float(areas(figure.box[None])[0]) / NEAR_AREA, 1)
+            * max(1 - surest_now / 0.8, 0),
             crowd=scene.crowd,
             from_above=sample.postures is None,
             only_turned=not figure.upright_score,
-            faint_and_motionless=0
-            if earlier is now
-            else max(1 - best, 0) * (1 - _change(earlier, now, track)),
+            faint_and_motionless=0 if earlier is now else max(1 - best, 0) * (1 - _stir(earlier, now, track)),
         )
         share = self._share(track, change, elapsed_s)
         if not scene.is_survey and share < 1:
@@ -213,10 +215,7 @@ class Estimator:
         parameters, last = self._parameters, track.last
         findable = scene.chance_of_finding(parameters.miss, last.box, track.torso, last.confidence)
         hidden = scene.hidden_share(track.torso) if scene.is_well_lit else 1.0
-        others = [other for other in found if other.is_present]
-        is_replaced = any(track.seat and other.seat == track.seat for other in others) or bool(
-            same_person(as_array([last.box]), as_array([other.last.box for other in others])).any()
-        )
+        is_replaced = _is_replaced(track, [other for other in found if other.is_present])
         if track.down and track.down.was_seen:
             may_have_risen = change > 0.5 and not hidden and self._newcomer_s > last.time_s
             leaving_hz = parameters.seated_leaving_hz / 4 if may_have_risen else parameters.down_leaving_hz
@@ -235,7 +234,7 @@ class Estimator:
 
         if scene.is_survey:
             evidence = track.human.evidence.copy()
-            evidence[_MISSED] = 1
+            evidence[_MISSED] = 1 - track.human.probability**2  # A miss does not make a sure person a coat.
             in_view = (1 - hidden) ** 2
             share = elapsed_s / min(
                 self._updated_s + elapsed_s - track.born_s + 1, 2 * parameters.changed_memory_s + 1
@@ -259,7 +258,7 @@ class Estimator:
             fading = math.exp(-elapsed_s / parameters.travel_memory_s)
             track.travel = (change > 0.5 and posture.movement(track)) or track.travel * fading
             earlier = self._motion.thumbnail(track.last.time_s - 1)
-            restless = 0 if earlier is track.backdrop else _change(earlier, track.backdrop, track) - 0.5
+            restless = 0 if earlier is track.backdrop else _stir(earlier, track.backdrop, track) - 0.5
             share = self._share(track, change, elapsed_s, parameters.posture_memory_s)
             track.standing.add(
                 posture.standing_evidence(track, has_seat_map, head_heights.get(track, 0), restless), share
@@ -371,6 +370,17 @@ class Estimator:
         ]
 
 
+def _is_replaced(track: Track, others: list[Track]) -> bool:
+    """Whether someone who was just found is this very person, in another box."""
+    own, seated = as_array([track.last.box]), [other for other in others if other.stays_put]
+    if track.seat and any(other.seat == track.seat for other in seated):
+        return True
+    is_piece = (
+        not track.seat and (covered(own, as_array([other.last.box for other in seated])) >= NESTED).any()
+    )
+    return bool(is_piece or same_person(own, as_array([other.last.box for other in others])).any())
+
+
 def _strength(score: float) -> float:
     """A detector's score on a scale from 0 to about 1 that follows its log-odds."""
     odds = np.clip([score, FAINT / 2, 0.9], FAINT / 2, 0.9)
@@ -378,9 +388,15 @@ def _strength(score: float) -> float:
     return float((given - least) / (most - least))
 
 
-def _change(earlier: Image, later: Image, track: Track) -> float:
-    """From 0 where their place looks the same to 1 where it plainly does not."""
+def _stir(earlier: Image, later: Image, track: Track) -> float:
+    """From 0 where nothing in their place has moved to 1 where it plainly has."""
     return float(np.interp(changed_share(earlier, later, track.torso), CHANGED_SHARES, (0, 1)))
+
+
+def _change(earlier: Image, later: Image, track: Track) -> float:
+    """From 0 where their place shows the same thing, in whatever light, to 1 where it plainly does not."""
+    stir = _stir(earlier, later, track)
+    return stir and min(stir, float(np.interp(likeness(earlier, later, track.torso), LIKENESSES, (1, 0))))
 
 
 def _box_change(track: Track) -> float:

@@ -51,6 +51,8 @@ class StandingEvidence(NamedTuple):
     """The pose model invents the legs that seats hide."""
     feet_seen: float = 0
     tall_box: float = 0
+    tall_box_alone: float = 0
+    """The same where there is no skeleton."""
     seat_fit: float = 0
     off_the_seats: float = 0
     head_height: float = 0

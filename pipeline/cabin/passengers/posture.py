@@ -45,6 +45,7 @@ def standing_evidence(
         return StandingEvidence(seat_fit=sample.seat_fit, travel=track.travel)
     skeleton = _lead(sample.postures[STANDING], sample.postures[SITTING]) * sample.body.jointed
     width, height = sample.sides
+    tall = float(np.clip(log(height / width / SEATED_BOX), -0.7, 0.7))
     return StandingEvidence(
         skeleton=skeleton * sample.shows_feet,
         straight_legs=sample.shows_feet * float(np.interp(sample.postures[SITTING], STRAIGHT_LEGS, (1, 0))),
@@ -52,7 +53,8 @@ def standing_evidence(
         shorter=float(np.interp(sample.clearance / (track.tallest or sample).clearance, SHORTER, (1, 0))),
         skeleton_without_feet=skeleton * (not sample.shows_feet),
         feet_seen=sample.shows_feet,
-        tall_box=float(np.clip(log(height / width / SEATED_BOX), -0.7, 0.7)),
+        tall_box=tall,
+        tall_box_alone=tall * (not sample.body.jointed),
         seat_fit=sample.seat_fit,
         off_the_seats=has_seat_map * (1 - sample.seat_fit),
         head_height=head_height / SUREST,
