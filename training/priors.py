@@ -29,7 +29,7 @@ PRIOR = Parameters(
         skeleton=1.5,
         straight_legs=2,
         at_rest=-0.7,
-        shorter=-3,
+        shorter=-2,
         skeleton_without_feet=0.8,
         feet_seen=0.3,
         tall_box=1,
@@ -99,7 +99,7 @@ PRIOR = Parameters(
         at_an_exit=-2,
         seat_fit=-3,
     ),
-    miss=MissEvidence(base=-4, faint=2, small=1, hidden=0.5, crowd=1, hides=3.5),
+    miss=MissEvidence(base=-4, faint=2, small=1, hidden=0.5, crowd=1, hides=3.5, unmapped=1.5),
     empty_seat=MissEvidence(stirs=2, base=-5, faint=1, small=2, hidden=2, crowd=1),
 )
 SPREAD = 1.0

@@ -89,7 +89,7 @@ def _doubts(monitor: CameraMonitor, now_s: float, may_stand: bool) -> Iterator[s
         yield "old_frame"
     if monitor.camera.role != "cabin":
         return
-    if not any(seat.kind == "seat" for seat in monitor.camera.seats):
+    if not monitor.estimator.has_seat_map:
         yield "no_seat_map"
     elif monitor.aisle and monitor.aisle.is_moving:
         yield "aisle_movement"

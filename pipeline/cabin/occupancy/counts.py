@@ -17,6 +17,8 @@ GOOD_FROM, GOOD_UNTIL = 0.8, 0.72
 """The probability that the counts are within tolerance, to become `good` and to stay so."""
 IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
+UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 1.0
+"""People, for each who is half hidden, in the worst of three cases."""
 CROWD = 8
 CHANGES_PER_S = 0.5
 """How fast a cabin can fill or empty while a camera's count is not renewed."""
@@ -46,7 +48,9 @@ def take_census(monitors: Mapping[str, CameraMonitor], parameters: Parameters, l
     before = last.estimate.counts if last and last.estimate else None
     unresolved = {name: _unresolved(monitors[name], tracks) for name, tracks in seen.items()}
     candidates = [_candidate(each.best, each.probability) for each in passengers]
-    whole = estimate(candidates, missing, share, before, sum(unresolved.values()))
+    whole = estimate(
+        candidates, missing, share, before, sum(sum(each.values()) for each in unresolved.values())
+    )
     for name, tracks in seen.items():
         own = [_candidate(track, track.probability) for track in tracks]
         before = last.cameras.get(name) if last else None
@@ -106,18 +110,26 @@ def _candidate(track: Track, probability: float) -> Candidate:
     return Candidate(probability, track.posture, track.stands)
 
 
-def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> float:
-    """A picture too coarse for far passengers may miss as many as it shows, and leave no sign of it."""
-    return monitor.estimator.unseen.coarseness * max(sum(track.probability for track in tracks) - 1, 0) * 2
+def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, float]:
+    """By cause, how many people may be missed with no sign of it. What hides legs hides people too."""
+    people = sum(track.probability for track in tracks)
+    half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
+    hints = min(half_hidden + people / 4, people - 1) if people > 1 else 0
+    return {
+        "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,
+        "no_seat_map": hints
+        * UNRESOLVED_WITH_NO_MAP
+        * (not monitor.estimator.has_seat_map and monitor.camera.view != "overhead"),
+    }
 
 
-def _spreads(tracks: Sequence[Track], unseen: float, unresolved: float) -> dict[str, float]:
+def _spreads(tracks: Sequence[Track], unseen: float, unresolved: Mapping[str, float]) -> dict[str, float]:
     """How much of the counts' variance has each cause."""
     is_crowd = sum(track.probability for track in tracks) >= CROWD
     return {
         "faint": sum(track.probability * (1 - track.probability) for track in tracks),
         "crowded" if is_crowd else "hidden": unseen,
-        "low_resolution": unresolved / 2,
+        **{why: people / 3 for why, people in unresolved.items()},
         "postures": sum(track.probability * track.stands * (1 - track.stands) for track in tracks),
     }
 

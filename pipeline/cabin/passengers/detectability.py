@@ -28,6 +28,7 @@ class Scene:
     people: float
     """How many were found."""
     width_px: int
+    is_mapped: bool
     is_well_lit: bool
     is_survey: bool
 
@@ -49,7 +50,8 @@ class Scene:
         width, height = box[2] - box[0], box[3] - box[1]
         small = np.interp(log(max(width * self.width_px, 1)), np.log(PERSON_WIDTHS_PX), (1, 0))
         hides = stands * min(width * height / HIDING_AREA, 1)
-        return MissEvidence(1, 1 - score, float(small), self.hidden_share(box), self.crowd, hides, stirs)
+        hidden = self.hidden_share(box)
+        return MissEvidence(1, 1 - score, float(small), hidden, self.crowd, hides, not self.is_mapped, stirs)
 
     def chance_of_finding(self, weights: MissEvidence, box: Box, torso: Box, score: float) -> float:
         in_view = (1 - self.hidden_share(torso)) ** 2

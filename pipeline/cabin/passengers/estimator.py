@@ -83,6 +83,10 @@ class Estimator:
         self._updated_s = self._newcomer_s = -math.inf
 
     @property
+    def has_seat_map(self) -> bool:
+        return any(seat.kind == "seat" for seat in self.camera.seats)
+
+    @property
     def expected_unseen(self) -> float:
         miss, empty_seat = self._parameters.miss, self._parameters.empty_seat
         like = sum(
@@ -122,7 +126,7 @@ class Estimator:
         found = self._associate(measure(merge(result, model), time_s, model), changes, thumbnail, time_s)
         standees = [each.last.box for each in found if each.is_present and not each.stays_put]
         people = sum(track.last.confidence for track in found)
-        scene = Scene(as_array(standees), people, result.width_px, is_well_lit, is_survey)
+        scene = Scene(as_array(standees), people, result.width_px, self.has_seat_map, is_well_lit, is_survey)
 
         self._assign_seats(found)
         for track in self.tracks:
@@ -249,7 +253,6 @@ class Estimator:
         ]
         posture.judge_levels(likely, model)
         head_heights = self._weigh_heads([track for track in likely if not track.down], model)
-        has_seat_map = any(seat.kind == "seat" for seat in self.camera.seats)
         for track in found:
             earlier_s = track.history[-2].time_s if len(track.history) > 1 else self._updated_s
             elapsed_s, change = min(track.last.time_s - earlier_s, LONGEST_STEP_S), changes.get(track, 1)
@@ -261,7 +264,8 @@ class Estimator:
             restless = 0 if earlier is track.backdrop else _stir(earlier, track.backdrop, track) - 0.5
             share = self._share(track, change, elapsed_s, parameters.posture_memory_s)
             track.standing.add(
-                posture.standing_evidence(track, has_seat_map, head_heights.get(track, 0), restless), share
+                posture.standing_evidence(track, self.has_seat_map, head_heights.get(track, 0), restless),
+                share,
             )
             track.standing.probability = chance(parameters.standing, track.standing.evidence)
             track.lying.add(posture.lying_evidence(track.last), share)

@@ -125,6 +125,8 @@ class MissEvidence(NamedTuple):
     crowd: float = 0
     hides: float = 0
     """A standee near the camera hides whoever is behind them."""
+    unmapped: float = 0
+    """With no seat map, the people who are found also stand for those in seats that are not known."""
     stirs: float = 0
     """Something moves in a seat in which nobody was found."""
 
