@@ -17,7 +17,7 @@ GOOD_FROM, GOOD_UNTIL = 0.8, 0.72
 """The probability that the counts are within tolerance, to become `good` and to stay so."""
 IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
-UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 1.0
+UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 2.5, 0.6
 """People, for each who is half hidden, in the worst of three cases."""
 CROWD = 8
 CHANGES_PER_S = 0.5

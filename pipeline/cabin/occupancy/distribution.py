@@ -11,7 +11,7 @@ from pipeline.events.cabin import Counts, Ranges
 TAIL = 0.1
 """Of the probability, left out at each end of a range. Rounding to whole people halves it."""
 SHARED_ERROR = 0.8
-"""In log-odds. One camera's doubtful figures tend to be all people, or none."""
+"""In log-odds. One camera's doubts, of who is a person and who stands, tend to go the same way."""
 UNSEEN_DISPERSION = 4.0
 """Of the negative binomial. Whatever hides one person hides others, so it is wider than a Poisson."""
 STICKINESS = 0.3
@@ -51,21 +51,19 @@ def estimate(
     stands = np.array([each.stands for each in others]) * is_upright
     upright_share = float(is_upright.mean()) if others else 1.0
 
-    def counts(there: Floats, missing: float) -> list[Floats]:
+    def counts(error: float, missing: float) -> list[Floats]:
         """The distributions of those who sit, stand and show neither, and of them all."""
+        there, afoot = (_shifted(each, error) for each in (chances, stands))
         upright = missing * upright_share
         return [
-            distribution(there * (is_upright - stands), upright * (1 - unseen_standing_share)),
-            distribution(there * stands, upright * unseen_standing_share),
+            distribution(there * (is_upright - afoot), upright * (1 - unseen_standing_share)),
+            distribution(there * afoot, upright * unseen_standing_share),
             distribution(there * ~is_upright, missing - upright),
             np.concatenate([np.zeros(lying), distribution(there, missing)]),
         ]
 
-    sitting, standing, unknown, total = likely = counts(chances, unseen)
-    fewer, more = (
-        chances * odds / (chances * odds + 1 - chances) for odds in np.exp([-SHARED_ERROR, SHARED_ERROR])
-    )
-    cases = likely, counts(fewer, unseen), counts(more, unseen + possibly_unseen)
+    sitting, standing, unknown, total = likely = counts(0, unseen)
+    cases = likely, counts(-SHARED_ERROR, unseen), counts(SHARED_ERROR, unseen + possibly_unseen)
     any_sitting, any_standing, _, any_total = (_mixed(each) for each in zip(*cases, strict=True))
 
     neither, spare = _quantile(unknown, 0.5), _quantile(unknown, 1 - TAIL)
@@ -108,6 +106,11 @@ def _likeliest(sitting: Floats, standing: Floats, together: Floats, last: Counts
         scores[last.sitting : last.sitting + 1, last.standing : last.standing + 1] += STICKINESS
     sits, stands = np.unravel_index(scores.argmax(), scores.shape)
     return int(sits), int(stands)
+
+
+def _shifted(chances: Floats, log_odds: float) -> Floats:
+    odds = np.exp(log_odds)
+    return np.asarray(chances * odds / (chances * odds + 1 - chances))
 
 
 def _mixed(cases: Sequence[Floats]) -> Floats:
