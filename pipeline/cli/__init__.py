@@ -27,6 +27,7 @@ for command in (
     evaluate.evaluate,
     teaching.pick,
     teaching.label,
+    teaching.teach,
     check.check,
     models.models,
     bundle.bundle,

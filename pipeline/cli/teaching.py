@@ -64,6 +64,25 @@ def label(
     site.stop()
 
 
+def teach(
+    dataset: DatasetFolder,
+    output: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    config_files: ConfigFiles = None,
+    camera: CameraName = None,
+    steps: Annotated[int, typer.Option(min=5, help="Of training. More take longer.")] = 800,
+    device: Annotated[str, typer.Option(help="For training: auto, cpu, xpu or cuda.")] = "auto",
+) -> None:
+    """Fit a model for one camera, and say what it gained. Exits with 1, and writes none, if it is worse."""
+    from pipeline.logs import start_logging
+    from pipeline.teaching.lesson import give_lesson
+    from pipeline.teaching.picking import one_camera
+
+    start_logging()
+    config = one_camera(_config(config_files, camera), camera)
+    if not give_lesson(dataset, output, config, steps, device):
+        raise typer.Exit(1)
+
+
 def _config(files: list[Path] | None, camera: str | None) -> "Config":
     """With the zones and masks that were saved on the vehicle's page."""
     from pipeline.config.loader import load_config
