@@ -103,7 +103,7 @@ class Calibration(_Stored):
         postures = np.exp(_log_softmax(proposals.posture[kept] @ self.posture))
         keypoints = np.zeros((kept.sum(), KEYPOINT_COUNT, 3), np.float32)
         found = Detections(proposals.boxes[kept], confidence[kept], keypoints, aspect, proposals.kinds[kept])
-        return replace(found, postures=postures)
+        return replace(found, postures=postures, unseen_share=self.unseen_share)
 
 
 class Card(_Stored):

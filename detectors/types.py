@@ -51,6 +51,8 @@ class Detections:
     """N of `Label`, from the road stage. None where only people were sought, or the model knows no more."""
     postures: Floats | None = None
     """From a taught model only. N x the probability of sitting, standing and lying."""
+    unseen_share: float = 0.0
+    """From a taught model only. Of the people in its camera's view, those who get no box."""
 
     @classmethod
     def from_pixels(

@@ -7,9 +7,11 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from detectors.taught import SOURCE_PX
 from detectors.types import Detections, Detector, DetectorError, Floats, Image
 from pipeline.cabin.camera.lens import View
 from pipeline.cabin.detection.requests import DetectionResult, Tile
+from pipeline.detection import open_taught
 from pipeline.errors import UnavailableError
 from pipeline.sources.frame import Frame
 
@@ -32,7 +34,10 @@ def detect_tiles(detector: Detector, frame: Frame, tiles: Iterable[Tile]) -> Det
     for tile in tiles:
         size_px = max(1, round(tile.scale * detector.size_px(tile.stage) / STRIDE_PX)) * STRIDE_PX
         size_px = min(size_px, math.ceil(MOST_ENLARGEMENT * max(frame.size) / STRIDE_PX) * STRIDE_PX)
-        if tile.view:
+        if tile.model:
+            picture = frame.image(min(SOURCE_PX, max(frame.size)))
+            found[tile] = open_taught(tile.model, detector.device).detect(picture)
+        elif tile.view:
             whole = frame.image(VIEW_SOURCE_PX)
             across, down = _view_map(tile.view, size_px, whole.shape[1], whole.shape[0])
             image = np.asarray(cv2.remap(whole, across, down, cv2.INTER_LINEAR), np.uint8)

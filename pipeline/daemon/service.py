@@ -28,6 +28,7 @@ from pipeline.daemon.scheduler import Scheduler
 from pipeline.daemon.signals import LiveSignals
 from pipeline.daemon.supervisor import Job, Supervisor
 from pipeline.daemon.systemd import Notifier
+from pipeline.detection import taught_names
 from pipeline.errors import InputError
 from pipeline.events import Body, Event
 from pipeline.events.base import Location, topic
@@ -77,6 +78,7 @@ class Daemon:
         self.page_url: str | None = None
         self._config = config
         self._detector = detector
+        self._taught = taught_names(config.cameras, detector.device)
         self._viewers = list(viewers)
         self._started_s = time.monotonic()
         self._location: Location | None = None
@@ -234,6 +236,7 @@ class Daemon:
             versions=Versions(
                 software=software_version(),
                 detector=self._detector.model,
+                taught=self._taught,
                 captioner=captioner.model,
                 configuration=self._digest,
             ),

@@ -1,11 +1,12 @@
 """The detections of all tiles and both stages, as one list with everyone in it once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from detectors.boxes import covered, same_person
-from detectors.types import FAIR, Floats
+from detectors.boxes import covered, overlaps, same_person
+from detectors.types import FAIR, Detections, Floats
 from pipeline.cabin.camera.model import CameraModel
 from pipeline.cabin.camera.zones import Mask
 from pipeline.cabin.detection.requests import DetectionResult, Tile
@@ -16,6 +17,10 @@ RIM = 0.02
 """A box this close to the side of its tile is cut off by it."""
 CUT_PART = 0.35
 """A box that is cut off, and this much inside another, is the same person."""
+TAUGHT_IOU = 0.3
+"""A taught model's box and a stock figure that overlap this much can be one person."""
+TAUGHT_SCALE = 0.5
+"""Takes a taught model's probability to the common scale of confidence."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Figure:
     part: float
     blend: float
     """The share of the box that lies in a surer figure's, and of a surer figure's that lies in it."""
+    taught: Floats | None = None
+    """From a taught model: the probability of a passenger here who sits, who stands, and who lies."""
 
     @property
     def confidence(self) -> float:
@@ -40,6 +47,38 @@ class Figure:
 
 def merge(result: DetectionResult, model: CameraModel) -> list[Figure]:
     """The surest first, each with its surest skeleton."""
+    stock = {tile: each for tile, each in result.found.items() if not tile.model}
+    figures = _merge_stock(replace(result, found=stock), model)
+    taught = next((each.people() for tile, each in result.found.items() if tile.model), None)
+    return figures if taught is None else _with_taught(figures, taught)
+
+
+def _with_taught(figures: list[Figure], taught: Detections) -> list[Figure]:
+    """Each taught box is another person. The stock figures keep their boxes and skeletons, for falls."""
+    assert taught.postures is not None
+    boxes = np.array([figure.box for figure in figures], np.float32).reshape(-1, 4)
+    overlap = overlaps(taught.boxes, boxes)
+    worth = ((overlap >= TAUGHT_IOU) | same_person(taught.boxes, boxes)) * (
+        overlap + taught.confidence[:, None]
+    )
+    pairs = {
+        row: column for row, column in zip(*linear_sum_assignment(-worth), strict=True) if worth[row, column]
+    }
+    figures = list(figures)
+    for row, (box, probability) in enumerate(zip(taught.boxes, taught.confidence.tolist(), strict=True)):
+        if row not in pairs:
+            figures.append(Figure(box, taught.keypoints[row], (0, 0), 0, 0, 0, 0))
+        figure, score = figures[index := pairs.get(row, -1)], probability * TAUGHT_SCALE
+        figures[index] = replace(
+            figure,
+            scores=(max(figure.scores[0], score), min(figure.scores[0], score)),
+            upright_score=max(figure.upright_score, score),
+            taught=probability * taught.postures[row],
+        )
+    return figures
+
+
+def _merge_stock(result: DetectionResult, model: CameraModel) -> list[Figure]:
     tiles, parts = list(result.found), [found.people() for found in result.found.values()]
     boxes = np.clip(np.nan_to_num(np.concatenate([part.boxes for part in parts])), 0, 1)
     scores = np.concatenate([part.confidence for part in parts])

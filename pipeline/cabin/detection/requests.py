@@ -23,6 +23,8 @@ class Tile:
     """Quarter turns anticlockwise. The detector finds people more easily once they look upright."""
     view: View | None = None
     """In place of `box`: a straightened part of the picture."""
+    model: str | None = field(default=None, repr=False)
+    """In place of the stage's model: the camera's taught one, which is shown the whole picture."""
     is_close_up: bool = field(default=False, repr=False)
     """Of one person who is going down."""
 

@@ -29,6 +29,15 @@ class TilePlan:
 
 
 def plan_tiles(camera: Camera, model: CameraModel) -> TilePlan:
+    """A taught model replaces the stock person model. The tiles that falls and bays are judged from stay."""
+    plan = _stock_plan(camera, model)
+    if not camera.model:
+        return plan
+    survey = *(tile for tile in plan.survey if tile.stage != "person"), Tile("person", model=camera.model)
+    return TilePlan(plan.quick, survey, tuple(tile for tile in plan.search if tile.stage == "pose"))
+
+
+def _stock_plan(camera: Camera, model: CameraModel) -> TilePlan:
     if camera.role == "road":
         return TilePlan((Tile("road"),), (Tile("road"),))
     if camera.role == "door":

@@ -32,6 +32,7 @@ from pipeline.cabin.passengers.parameters import (
 )
 from pipeline.cabin.passengers.sample import Sample, measure
 from pipeline.cabin.passengers.seats import assign_seats
+from pipeline.cabin.passengers.taught import TaughtEvidence
 from pipeline.cabin.passengers.track import Down, Track
 from pipeline.config.cameras import Camera
 
@@ -74,6 +75,7 @@ class Estimator:
     ) -> None:
         self.tracks: list[Track] = []
         self.unseen = Unseen()
+        self._taught = TaughtEvidence()
         self.heights = heights.Heights(learnt)
         self.look_backs: dict[Track, FallEvidence] = {}
         """Of the latest detection."""
@@ -88,6 +90,8 @@ class Estimator:
 
     @property
     def expected_unseen(self) -> float:
+        if (share := self._taught.unseen_share) is not None:
+            return sum(track.probability for track in self.tracks if track.in_area) * share / (1 - share)
         miss, empty_seat = self._parameters.miss, self._parameters.empty_seat
         like = sum(
             track.probability * math.exp(np.dot(miss, each)) for track, each in self.unseen.like.items()
@@ -130,12 +134,13 @@ class Estimator:
 
         self._assign_seats(found)
         for track in self.tracks:
-            if track.missed:
-                self._weigh_miss(track, scene, changes[track], found, elapsed_s)
-            else:
+            if not track.missed:
                 self._weigh_hit(track, scene, changes.get(track, 1), elapsed_s)
+            elif is_survey or track.taught is None:  # The pose model can't find all that a taught one does.
+                self._weigh_miss(track, scene, changes[track], found, elapsed_s)
         if self.camera.role == "cabin":
             self._judge_postures(found, model, changes)
+            self._taught.weigh(self.tracks, result, scene)
             self._judge_falls(time_s, descent, is_well_lit)
             for track in found:
                 self._place(track, model)
@@ -412,7 +417,7 @@ def _box_change(track: Track) -> float:
 def _posture(track: Track) -> Posture:
     if track.down:
         return "lying"
-    if track.last.postures is None:
+    if not track.shows_posture:
         return "sitting" if track.zone else "standing" if track.travel > 0.5 else "unknown"
     margin = {"standing": POSTURE_MARGIN, "sitting": -POSTURE_MARGIN}.get(track.posture, 0)
     return "standing" if track.standing.probability + margin > 0.5 else "sitting"

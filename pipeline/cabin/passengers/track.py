@@ -63,6 +63,8 @@ class Track:
     """When there was last no doubt of them, and whether they were on their way somewhere then."""
     standing: Belief = field(default_factory=Belief)
     lying: Belief = field(default_factory=Belief)
+    taught: Floats | None = None
+    """The fading mean of `Figure.taught`, once a taught model has had a look at them."""
     travel: float = 0.0
     """As in `StandingEvidence`."""
     tallest: Sample | None = None
@@ -94,9 +96,13 @@ class Track:
         return self.probability > 0.5
 
     @property
+    def shows_posture(self) -> bool:
+        return self.last.postures is not None or self.taught is not None
+
+    @property
     def stands(self) -> float:
         """The probability, if they are upright."""
-        return float(self.posture == "standing") if self.last.postures is None else self.standing.probability
+        return self.standing.probability if self.shows_posture else float(self.posture == "standing")
 
     @property
     def seat(self) -> str | None:
