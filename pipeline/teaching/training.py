@@ -212,7 +212,7 @@ def _crop(example: Example, random: np.random.Generator) -> Example:
     centres = centres @ matrix[:, :2].T + matrix[:, 2]
     whole = np.hstack([centres - sides * zoom / 2, centres + sides * zoom / 2]).astype(np.float32)
     shown = whole.clip(0, CROP_PX)
-    kept = np.flatnonzero(areas(shown) > LEAST_SHOWN * areas(whole))
+    kept = np.flatnonzero(areas(shown) > LEAST_SHOWN * areas(whole)).tolist()
     return Example(_relit(np.asarray(image), random), shown[kept], [example.names[each] for each in kept])
 
 
