@@ -13,19 +13,19 @@ from platformdirs import user_data_path
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
-from fleet.collector import Collector
-from fleet.dating import STALE_AFTER_S
-from fleet.intake import Intake
+from fleet.alerts.webhook import Webhook
+from fleet.collecting.collector import Collector
+from fleet.collecting.intake import Intake
+from fleet.collecting.subscription import BATCH_MESSAGES
 from fleet.ridership.service import Ridership
 from fleet.settings import Settings, web_address
 from fleet.simulated.buses import Message, Simulation
 from fleet.store import retention, watch
 from fleet.store.database import Database, describe
 from fleet.store.ridership import timetables
-from fleet.subscription import BATCH_MESSAGES
+from fleet.vehicles.dating import STALE_AFTER_S
 from fleet.views import SIMULATED
 from fleet.web.site import add_routes
-from fleet.webhook import Webhook
 from pipeline.http.site import Site
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import httpx
 
-from fleet.broker import Broker
+from fleet.collecting.broker import Broker
 from fleet.errors import SetupError
 from fleet.ridership.service import RidershipSettings
 from fleet.ridership.vehicle_ids import AgencyIds
-from fleet.roles import Role
+from fleet.store.roles import Role
 from fleet.web.accounts import Proxy
 from pipeline.http.address import TOKEN
 

@@ -3,9 +3,9 @@
 from typing import Any, Literal
 from uuid import UUID
 
-from fleet.incidents import Caption, Scene
-from fleet.messages import Reason
+from fleet.alerts.incidents import Caption, Scene
 from fleet.ridership.current import CurrentTrip
+from fleet.vehicles.messages import Reason
 from pipeline.events.base import Location, Model, Timestamp
 from pipeline.events.media import MediaKind
 

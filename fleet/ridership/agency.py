@@ -12,8 +12,8 @@ from google.transit.gtfs_realtime_pb2 import FeedMessage, TripDescriptor
 from sqlalchemy import bindparam, update
 
 from fleet import clock
+from fleet.ridership.sheets import Names
 from fleet.ridership.vehicle_ids import AgencyIds, real_vehicles
-from fleet.sheets import Names
 from fleet.store.database import Database, insert
 from fleet.store.ridership import queue
 from fleet.store.ridership.tables import agency_reports, matching

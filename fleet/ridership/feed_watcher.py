@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from fleet import clock
-from fleet.child import Child, ChildError
+from fleet.ridership.child import Child, ChildError
 from fleet.store.database import Database
 from fleet.store.ridership import timetables
 from fleet.timetable.files import Feed, FeedError

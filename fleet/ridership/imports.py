@@ -8,14 +8,15 @@ from uuid import NAMESPACE_OID, uuid5
 
 from pydantic_core import from_json, to_json
 
-from fleet import clock, messages
-from fleet.dating import clock_trusted
-from fleet.intake import Intake
-from fleet.messages import Arrival
+from fleet import clock
+from fleet.collecting.intake import Intake
 from fleet.ridership.views import Imported, StoredImport
 from fleet.store.database import Database
 from fleet.store.history import Scope
 from fleet.store.ridership import imports
+from fleet.vehicles import messages
+from fleet.vehicles.dating import clock_trusted
+from fleet.vehicles.messages import Arrival
 from fleet.views import IMPORTED, is_imported
 from pipeline.events.base import topic
 

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Engine, exists, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
-from fleet.child import ChildError
+from fleet.ridership.child import ChildError
 from fleet.ridership.rematch import Library, rematch
 from fleet.store.database import Database, open_reader
 from fleet.store.ridership import queue, timetables

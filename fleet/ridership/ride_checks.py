@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from fleet.ridership.views import Accuracy, Result, UnusedRow, Verdict
-from fleet.sheets import (
+from fleet.ridership.sheets import (
     DateOrder,
     Layout,
     Line,
@@ -17,6 +16,7 @@ from fleet.sheets import (
     read_sheet,
     seconds_of_day,
 )
+from fleet.ridership.views import Accuracy, Result, UnusedRow, Verdict
 from pipeline.bias import Tally, door_bias, samples_needed
 
 LAYOUT = Layout(

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from fleet import clock
-from fleet.child import Child
+from fleet.collecting.intake import Intake
 from fleet.errors import SetupError
-from fleet.intake import Intake
 from fleet.ridership.agency import POLL_S, AgencyFeed
+from fleet.ridership.child import Child
 from fleet.ridership.feed_watcher import FeedWatcher, timetable_row
 from fleet.ridership.imports import MAX_BYTES, RideError, import_ride
 from fleet.ridership.matcher import Matcher

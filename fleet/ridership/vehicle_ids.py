@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from sqlalchemy import Connection, select
 
 from fleet.errors import SetupError
-from fleet.sheets import Layout, Names, SheetError, is_total, loose_name, read_sheet
+from fleet.ridership.sheets import Layout, Names, SheetError, is_total, loose_name, read_sheet
 from fleet.store.database import Database
 from fleet.store.tables import vehicles
 from fleet.views import SIMULATED, is_imported

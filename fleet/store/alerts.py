@@ -7,8 +7,8 @@ from uuid import UUID, uuid5
 
 from sqlalchemy import Connection, delete, exists, func, select, update
 
-from fleet.cases import LINK_S, LONGEST_S, Member, can_join, followed, needs_call
-from fleet.incidents import RAISED_BY_DEPOT, Incident, Scene
+from fleet.alerts.cases import LINK_S, LONGEST_S, Member, can_join, followed, needs_call
+from fleet.alerts.incidents import RAISED_BY_DEPOT, Incident, Scene
 from fleet.store.database import insert
 from fleet.store.tables import audit, calls, cases, incidents
 

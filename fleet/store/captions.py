@@ -6,7 +6,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, select
 
 from fleet import views
-from fleet.incidents import dated_caption
+from fleet.alerts.incidents import dated_caption
 from fleet.store.history import Scope, has_words, name_of
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import events, vehicles

@@ -8,14 +8,15 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from fleet import messages, views
-from fleet.cases import LINK_S
+from fleet import views
+from fleet.alerts.cases import LINK_S
 from fleet.clock import moment
 from fleet.store import history, media
 from fleet.store.alerts import LEADING_FIRST
 from fleet.store.history import Scope
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import cases, events, incidents, loads, notes, vehicles
+from fleet.vehicles import messages
 
 SPEED_MARGIN_S = 60.0
 MAX_SPEED_MPS = 1_000  # More is a faulty signal, and is left off the chart.

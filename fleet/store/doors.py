@@ -5,11 +5,12 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from fleet import messages, views
+from fleet import views
 from fleet.clock import DAY_S, moment
 from fleet.store.history import Scope, name_of
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import events, vehicles
+from fleet.vehicles import messages
 
 
 def list_door_counts(connection: Connection, span: Span, scope: Scope) -> Page[views.DoorCount]:

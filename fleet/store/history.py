@@ -11,11 +11,11 @@ from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, case, exists, select
 
 from fleet import clock, views
+from fleet.alerts.incidents import BLIND, SILENT, Caption, dated_caption, is_late
 from fleet.clock import moment
-from fleet.dating import STALE_AFTER_S, Basis
-from fleet.incidents import BLIND, SILENT, Caption, dated_caption, is_late
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import cases, events, incidents, loads, runs, set_aside, vehicles
+from fleet.vehicles.dating import STALE_AFTER_S, Basis
 
 ACKNOWLEDGED_STAYS_S = 3_600  # After its computer was last heard from. Then the end may never come.
 INTERRUPTED_STAYS_S = 3_600  # Time to find out what became of the passenger, and give an outcome.

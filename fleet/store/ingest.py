@@ -10,16 +10,16 @@ from uuid import UUID
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
-from fleet import messages
-from fleet.dating import Date
-from fleet.incidents import Piece, assemble
-from fleet.messages import Arrival, Refusal
+from fleet.alerts.incidents import Piece, assemble
 from fleet.store import alerts, runs
 from fleet.store.database import insert
 from fleet.store.ridership import queue
 from fleet.store.roster import sort_key
 from fleet.store.tables import events, loads, set_aside, vehicles
-from fleet.vehicles import Vehicle
+from fleet.vehicles import messages
+from fleet.vehicles.dating import Date
+from fleet.vehicles.messages import Arrival, Refusal
+from fleet.vehicles.state import Vehicle
 from fleet.views import is_imported
 
 MAX_SET_ASIDE = 1_000  # Enough to see what is going wrong. The oldest go first.

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 
 from fleet import views
 from fleet.clock import DAY_S, moment
-from fleet.dating import CLOCK_AHEAD_S, EARLIEST_TIME_S, STALE_AFTER_S
 from fleet.store.database import insert
 from fleet.store.tables import incidents, media, media_parts, media_requests, vehicles
-from fleet.vehicles import Vehicle
+from fleet.vehicles.dating import CLOCK_AHEAD_S, EARLIEST_TIME_S, STALE_AFTER_S
+from fleet.vehicles.state import Vehicle
 from pipeline.events.media import Answer, MediaFile, MediaKind, Part, Receipt, Request
 
 MAX_DAILY_BYTES = 500_000_000  # From one vehicle, whatever its own budget: the disk is the whole fleet's.

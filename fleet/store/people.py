@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
-from fleet.roles import Identity, Role
 from fleet.store.audit import Act
 from fleet.store.database import insert
+from fleet.store.roles import Identity, Role
 from fleet.store.tables import feed_keys, sign_ins, token_sign_ins, users
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select
 
-from fleet.cases import LONGEST_S
+from fleet.alerts.cases import LONGEST_S
 from fleet.clock import DAY_S
 from fleet.store.casebook import SPEED_MARGIN_S
 from fleet.store.database import Database

@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, Connection, Select, case, exists, false, f
 
 from fleet import views
 from fleet.clock import moment
-from fleet.dating import STALE_AFTER_S
 from fleet.store import history
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.ridership import present
 from fleet.store.ridership.tables import matching
 from fleet.store.tables import calls, depot, incidents, set_aside, vehicles
-from fleet.vehicles import Vehicle
+from fleet.vehicles.dating import STALE_AFTER_S
+from fleet.vehicles.state import Vehicle
 
 GAPS_SHOWN = 100
 

@@ -5,11 +5,20 @@ from uuid import UUID
 
 from sqlalchemy import Connection, select, update
 
-from fleet.dating import Basis, Date, RunStart, better, clock_trusted, date_alone, evidence, is_last_will
-from fleet.messages import Arrival
 from fleet.store.database import insert
 from fleet.store.tables import events, loads, runs
-from fleet.vehicles import Vehicle
+from fleet.vehicles.dating import (
+    Basis,
+    Date,
+    RunStart,
+    better,
+    clock_trusted,
+    date_alone,
+    evidence,
+    is_last_will,
+)
+from fleet.vehicles.messages import Arrival
+from fleet.vehicles.state import Vehicle
 
 Key = tuple[int, UUID]
 

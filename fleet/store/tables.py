@@ -31,7 +31,7 @@ sessions = Table(
     Column("renewed_s", Double, nullable=False),
 )
 
-# `state` is a `fleet.vehicles.Vehicle`. The other columns repeat what lists and feeds need of it.
+# `state` is a `fleet.vehicles.state.Vehicle`. The other columns repeat what lists and feeds need of it.
 vehicles = Table(
     "vehicles",
     metadata,
@@ -64,7 +64,7 @@ vehicles = Table(
     Index("vehicles_in_order", "fleet", "sort_key", "vehicle"),
 )
 
-# When each run of a vehicle's daemon began, as a `fleet.dating.RunStart`. A row of `loads` or `events` has a
+# When each run of a vehicle's daemon began, as a `RunStart`. A row of `loads` or `events` has a
 # `run_id` only if its time rests on this, and then moves when this does.
 runs = Table(
     "runs",
@@ -95,7 +95,7 @@ loads = Table(
     Column("lon", Double),
     Column("good", Boolean),  # Whether the cabin's count is.
     Column("doors_open", Boolean),
-    Column("doors", Text),  # `fleet.messages.Occupancy.worst_door`.
+    Column("doors", Text),  # `fleet.vehicles.messages.Occupancy.worst_door`.
     Column("in_service", Boolean),
     Column("trip_id", Text),
     Column("digest", BigInteger, primary_key=True),  # Of the event's id. 0 in rows from before format 4.
@@ -147,7 +147,7 @@ incidents = Table(
     Column("acknowledged_s", Double),
     Column("scene", Text, nullable=False),
     Column("case_id", Uuid),
-    Column("follows", Uuid),  # See `fleet.cases.followed`.
+    Column("follows", Uuid),  # See `fleet.alerts.cases.followed`.
     Column("acknowledged_by", Text),
     Column("time_uncertain", Boolean, nullable=False, server_default=false()),
     Column("vehicle_clock_s", Double),

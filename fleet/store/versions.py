@@ -9,7 +9,7 @@ from fleet import views
 from fleet.clock import moment
 from fleet.store import history
 from fleet.store.tables import vehicles
-from fleet.vehicles import Vehicle
+from fleet.vehicles.state import Vehicle
 
 PARTS = ("software", "detector", "taught", "captioner", "configuration")
 

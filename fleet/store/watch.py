@@ -5,12 +5,12 @@ from uuid import UUID, uuid5
 
 from sqlalchemy import ColumnElement, Connection, exists, select, update
 
-from fleet.dating import STALE_AFTER_S
-from fleet.incidents import BLIND, SILENT, blindness, silence
+from fleet.alerts.incidents import BLIND, SILENT, blindness, silence
 from fleet.store import alerts
 from fleet.store.roster import IN_SERVICE
 from fleet.store.tables import incidents, vehicles
-from fleet.vehicles import REPORTING_S, Vehicle
+from fleet.vehicles.dating import STALE_AFTER_S
+from fleet.vehicles.state import REPORTING_S, Vehicle
 
 SILENCE_IS_NEWS_S = 3_600  # A first start learns of every parked bus from retained messages. Spare the room.
 AT_ONCE = 50  # When a whole network fails, storing events must still get its turn.

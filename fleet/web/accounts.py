@@ -16,10 +16,10 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
-from fleet.roles import TOKEN_HOLDER, Identity, Role
 from fleet.store import people
 from fleet.store.audit import Act
 from fleet.store.database import Database
+from fleet.store.roles import TOKEN_HOLDER, Identity, Role
 from pipeline.http.sessions import SIGNED_IN_S
 
 USER_NAME = r"[^()/\x00-\x1f]{1,100}"

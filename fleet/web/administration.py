@@ -10,9 +10,9 @@ from sqlalchemy import select
 
 from fleet import views
 from fleet.clock import moment
-from fleet.roles import Role
 from fleet.store import audit, people
 from fleet.store.history import Scope
+from fleet.store.roles import Role
 from fleet.store.tables import feed_keys, users
 from fleet.web.accounts import HASHER, USER_NAME, Accounts, normal_name
 from fleet.web.common import Acting, Caller, Input, NameInQuery, Paged, Since, Store, Until, needs, seconds

@@ -10,12 +10,12 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 
 from fleet import clock, views
-from fleet.roles import Role
 from fleet.store import handling, history, roster
 from fleet.store.captions import list_captions
 from fleet.store.doors import list_door_counts
 from fleet.store.history import Scope
 from fleet.store.paging import Page, Span
+from fleet.store.roles import Role
 from fleet.store.versions import list_versions
 from fleet.web import spreadsheet
 from fleet.web.common import (

@@ -9,9 +9,9 @@ from pydantic import Field, StringConstraints
 from sqlalchemy import Connection
 
 from fleet import clock, views
-from fleet.cases import MAX_INCIDENTS
-from fleet.roles import Role
+from fleet.alerts.cases import MAX_INCIDENTS
 from fleet.store import audit, casebook, handling, media
+from fleet.store.roles import Role
 from fleet.web import export
 from fleet.web.common import (
     NO_NUL,

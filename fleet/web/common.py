@@ -9,11 +9,11 @@ from fastapi import Depends, HTTPException, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict
 
 from fleet import clock
-from fleet.roles import LOCAL_USER, TOKEN_HOLDER, Identity, Role
 from fleet.store.audit import Act
 from fleet.store.database import Database
 from fleet.store.history import Scope
 from fleet.store.paging import Page, Span
+from fleet.store.roles import LOCAL_USER, TOKEN_HOLDER, Identity, Role
 
 PAGE_SIZE, MAX_PAGE_SIZE = 100, 1_000
 NO_NUL = r"^[^\x00]*$"  # PostgreSQL takes none.

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from fastapi import APIRouter, Header, HTTPException, Response
 
-from fleet.roles import Role
 from fleet.store import media
+from fleet.store.roles import Role
 from fleet.web.common import Acting, Store, needs
 
 MEDIA_TYPES = {"still": "image/jpeg", "clip": "video/mp4"}

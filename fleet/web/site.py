@@ -13,12 +13,12 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock, views
-from fleet.intake import Intake
+from fleet.collecting.intake import Intake
 from fleet.ridership.vehicle_ids import AgencyIds
-from fleet.roles import Role
 from fleet.store import casebook, roster
 from fleet.store.database import Database
 from fleet.store.paging import CursorError
+from fleet.store.roles import Role
 from fleet.store.tables import depot
 from fleet.web import administration, api, cases, gtfs, pictures
 from fleet.web.accounts import NO_DATABASE, Accounts, Proxy

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pipeline.cli import analyze, bundle, caption, check, demo, evaluate, fleet, models, run, teaching
+from pipeline.cli import analyze, bundle, caption, check, demo, evaluate, models, run, teaching
 from pipeline.errors import InputError
 from pipeline.version import software_version
 
@@ -31,7 +32,7 @@ for command in (
     check.check,
     models.models,
     bundle.bundle,
-    fleet.fleet,
+    *(found.load() for found in entry_points(group="cabinsight.commands")),
 ):
     app.command()(command)
 

@@ -6,13 +6,13 @@ import pytest
 from fastapi.testclient import TestClient
 
 from fleet import clock
-from fleet.intake import Intake
+from fleet.alerts.webhook import Webhook
+from fleet.collecting.intake import Intake
+from fleet.collecting.transfers import Transfers
 from fleet.store import watch
 from fleet.store.database import Database
-from fleet.transfers import Transfers
 from fleet.web.accounts import Proxy
 from fleet.web.site import add_routes
-from fleet.webhook import Webhook
 from pipeline.http.site import Site
 from tests.support.browser import chromium
 from tests.support.depot import NOW_S, PROXY_SECRET, TOKEN, Computer, Receiver, message, service

@@ -6,8 +6,8 @@ from itertools import permutations
 import pytest
 
 from fleet import clock, service
+from fleet.alerts.webhook import Webhook
 from fleet.store import calls
-from fleet.webhook import Webhook
 from tests.support import depot as running
 from tests.support.depot import NOW_S, Computer, incident_id, on_both_databases, publish
 from tests.support.parts import free_port, wait_for

@@ -10,8 +10,9 @@ from uuid import uuid4
 import psycopg
 import pytest
 
-from fleet import clock, collector
-from fleet.intake import Intake
+from fleet import clock
+from fleet.collecting import collector
+from fleet.collecting.intake import Intake
 from fleet.store import sessions
 from fleet.store.database import POSTGRESQL_TIMEOUTS, Database
 from tests.support.broker import Mosquitto, Subscriber

@@ -11,12 +11,12 @@ import pytest
 from typer.testing import CliRunner
 
 from fleet import clock
-from fleet.broker import Broker, TlsFiles
-from fleet.intake import Intake
+from fleet.collecting.broker import Broker, TlsFiles
+from fleet.collecting.intake import Intake
+from fleet.collecting.subscription import Subscription
 from fleet.store import roster
 from fleet.store.database import Database
 from fleet.store.paging import Span
-from fleet.subscription import Subscription
 from pipeline import logs
 from pipeline.cli import app
 from pipeline.errors import InputError

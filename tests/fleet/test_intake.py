@@ -6,9 +6,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fleet import intake, messages
+from fleet.collecting import intake
 from fleet.simulated.buses import Simulation
 from fleet.store import ingest
+from fleet.vehicles import messages
 from pipeline.events import EVENT
 from tests.support.depot import NOW_S, Computer, message, on_both_databases
 

@@ -14,12 +14,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import Uuid, column, func, select, table
 
+from fleet.alerts.incidents import silence
 from fleet.clock import DAY_S
 from fleet.errors import SetupError
-from fleet.incidents import silence
 from fleet.store import alerts, retention, sessions, tables
 from fleet.store.database import Database
-from fleet.vehicles import Vehicle
+from fleet.vehicles.state import Vehicle
 from tests.support.depot import NOW_S, Computer, on_both_databases
 from tests.support.transit import visits
 

@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
-from fleet import sequence
-from fleet.sequence import Sequence
 from fleet.store.retention import forget_fleet
 from fleet.store.tables import loads
-from fleet.vehicles import MAX_STREAMS
+from fleet.vehicles import sequence
+from fleet.vehicles.sequence import Sequence
+from fleet.vehicles.state import MAX_STREAMS
 from tests.support.depot import NOW_S, Computer, on_both_databases
 
 

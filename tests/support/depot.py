@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from fleet import clock
-from fleet.broker import Broker, TlsFiles
+from fleet.collecting.broker import Broker, TlsFiles
 from fleet.service import Service
 from fleet.settings import Settings
 from pipeline.events.base import rfc3339, topic

@@ -17,7 +17,7 @@ from fleet.store.ridership.queries import Selection
 from fleet.store.ridership.tables import door_days, trips
 from fleet.store.roster import IS_IMPORTED
 from fleet.store.tables import loads, vehicles
-from fleet.vehicles import Vehicle
+from fleet.vehicles.state import Vehicle
 
 # Each measure's concern is 1 at its limit.
 IMBALANCE_LIMIT = 0.05  # Of boardings and alightings together: a tenth of one or the other is missing.

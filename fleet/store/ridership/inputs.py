@@ -7,7 +7,6 @@ from typing import Any
 from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, func, select
 
-from fleet import messages
 from fleet.clock import DAY_S
 from fleet.ridership.allocation import ONE_HALT_S
 from fleet.ridership.journeys import Settled
@@ -18,6 +17,7 @@ from fleet.ridership.visits import LAYOVER_S
 from fleet.store.history import IS_DATED
 from fleet.store.ridership.tables import agency_reports, stop_visits, trips
 from fleet.store.tables import events, loads
+from fleet.vehicles import messages
 
 LONGEST_CYCLE_S = 300.0  # A vehicle ends a cycle after two minutes.
 REACH_S = 2 * LONGEST_CYCLE_S  # How far back one event can change a visit directly.

@@ -12,9 +12,9 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, bindparam, select
 
 from fleet.ridership.ride_checks import CheckedRow
+from fleet.ridership.sheets import Names, loose_name
 from fleet.ridership.vehicle_ids import Matched
 from fleet.ridership.views import UnusedRow
-from fleet.sheets import Names, loose_name
 from fleet.store.ridership.changes import Row
 from fleet.store.ridership.tables import door_days, stop_visits, timetables, trips
 from fleet.store.tables import vehicles

@@ -10,10 +10,10 @@ from sqlalchemy import select
 from fleet.ridership import views
 from fleet.ridership.imports import MAX_BYTES, RideError, import_ride
 from fleet.ridership.ride_checks import judge, read_ride_check
-from fleet.roles import Role
-from fleet.sheets import DateOrder, SheetError
+from fleet.ridership.sheets import DateOrder, SheetError
 from fleet.store import retention
 from fleet.store.ridership import checks, imports, pairing
+from fleet.store.roles import Role
 from fleet.store.roster import IS_IMPORTED
 from fleet.store.tables import vehicles
 from fleet.web.common import NO_NUL, Acting, NameInPath, Scoped, Store, needs

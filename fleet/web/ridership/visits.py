@@ -9,10 +9,10 @@ from sqlalchemy import Connection, select
 
 from fleet import clock
 from fleet.ridership import views
-from fleet.roles import Role
 from fleet.store import roster
 from fleet.store.ridership import counters, present, queries, timetables
 from fleet.store.ridership.tables import timetables as stored_timetables
+from fleet.store.roles import Role
 from fleet.web.common import MAX_PAGE_SIZE, PAGE_SIZE, NameInPath, Paged, Store, needs
 from fleet.web.ridership.common import Days, Selected
 

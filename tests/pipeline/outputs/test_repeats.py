@@ -5,9 +5,9 @@ from uuid import uuid4
 
 import pytest
 
-from fleet.dating import STALE_AFTER_S
-from fleet.messages import read
-from fleet.vehicles import REPORTING_S, Vehicle
+from fleet.vehicles.dating import STALE_AFTER_S
+from fleet.vehicles.messages import read
+from fleet.vehicles.state import REPORTING_S, Vehicle
 from pipeline.events.cabin import Signals
 from pipeline.events.caption import CaptionerHealth
 from pipeline.events.delivery import OutboxHealth

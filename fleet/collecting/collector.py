@@ -9,12 +9,12 @@ from uuid import uuid4
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
-from fleet.broker import Broker
-from fleet.intake import Intake
+from fleet.collecting.broker import Broker
+from fleet.collecting.intake import Intake
+from fleet.collecting.subscription import SESSION_EXPIRY_S, Subscription
+from fleet.collecting.transfers import Transfers
 from fleet.store import sessions
 from fleet.store.database import Database, describe
-from fleet.subscription import SESSION_EXPIRY_S, Subscription
-from fleet.transfers import Transfers
 from pipeline.events.media import MEDIA_ROOT
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fleet.dating import STALE_AFTER_S
-from fleet.messages import Arrival, Occupancy
+from fleet.vehicles.dating import STALE_AFTER_S
+from fleet.vehicles.messages import Arrival, Occupancy
 
 
 def of_occupancy(event: Occupancy, clock_trusted: bool) -> list[str]:

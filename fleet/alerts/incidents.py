@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from fleet import messages, problems
 from fleet.clock import moment
-from fleet.dating import STALE_AFTER_S
-from fleet.vehicles import Vehicle
+from fleet.vehicles import messages, problems
+from fleet.vehicles.dating import STALE_AFTER_S
+from fleet.vehicles.state import Vehicle
 from pipeline.events.base import Location, Model, Timestamp
 
 SILENT, BLIND = RAISED_BY_DEPOT = ("silent", "blind")

@@ -9,10 +9,10 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, ValidationError
 
-from fleet import problems
-from fleet.dating import CLOCK_AHEAD_S, STALE_AFTER_S, Date, clock_trusted, date_alone, is_last_will
-from fleet.messages import Arrival, Occupancy, Status
-from fleet.sequence import Sequence
+from fleet.vehicles import problems
+from fleet.vehicles.dating import CLOCK_AHEAD_S, STALE_AFTER_S, Date, clock_trusted, date_alone, is_last_will
+from fleet.vehicles.messages import Arrival, Occupancy, Status
+from fleet.vehicles.sequence import Sequence
 
 log = logging.getLogger(__name__)
 

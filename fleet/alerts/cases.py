@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from fleet.incidents import RAISED_BY_DEPOT, Incident, Scene
+from fleet.alerts.incidents import RAISED_BY_DEPOT, Incident, Scene
 
 LINK_S = 30.0  # From a braking to the fall, and on to staying down or slumping, takes less.
 LONGEST_S = 120.0  # From a case's first start to its last, so that a run of warnings is not one all day.

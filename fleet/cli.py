@@ -1,4 +1,4 @@
-"""`cabinsight fleet`."""
+"""`cabinsight fleet`. Every command loads this module, through an entry point in `pyproject.toml`."""
 
 import gc
 import os
@@ -86,7 +86,7 @@ def fleet(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
 
-    from fleet.broker import Broker, TlsFiles
+    from fleet.collecting.broker import Broker, TlsFiles
     from fleet.errors import SetupError
     from fleet.service import Service
     from fleet.settings import Settings, checked_proxy, checked_ridership

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fleet import views
-from fleet.incidents import BLIND, SILENT
+from fleet.alerts.incidents import BLIND, SILENT
 
 _SINCE = {SILENT: "No data since", BLIND: "Blind since"}
 # Slack and Google Chat read <...> as a link or a mention, and names come from vehicles.

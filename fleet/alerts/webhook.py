@@ -9,12 +9,12 @@ from email.utils import parsedate_to_datetime
 import httpx
 
 from fleet import clock, views
+from fleet.alerts.incidents import is_late
+from fleet.alerts.webhook_formats import FORMATS, Alert
 from fleet.errors import SetupError
-from fleet.incidents import is_late
 from fleet.settings import web_address
 from fleet.store import calls, history
 from fleet.store.database import Database
-from fleet.webhook_formats import FORMATS, Alert
 
 log = logging.getLogger(__name__)
 

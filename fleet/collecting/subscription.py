@@ -11,8 +11,8 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from fleet.broker import Broker
 from fleet.clock import DAY_S
+from fleet.collecting.broker import Broker
 from pipeline.events.base import topic
 from pipeline.events.media import media_topic
 

@@ -9,7 +9,7 @@ from enum import IntEnum
 from uuid import UUID
 
 from fleet.clock import DAY_S
-from fleet.messages import Arrival, Status
+from fleet.vehicles.messages import Arrival, Status
 from pipeline.events.base import Run
 
 STALE_AFTER_S = 60.0  # Six missed occupancy events: longer than most tunnels and mobile handovers.

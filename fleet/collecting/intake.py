@@ -9,10 +9,10 @@ from pydantic_core import to_json
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from fleet import messages
-from fleet.messages import Arrival, Refusal
 from fleet.store.database import Database, describe
 from fleet.store.ingest import ingest
+from fleet.vehicles import messages
+from fleet.vehicles.messages import Arrival, Refusal
 from pipeline.events.base import topic
 
 log = logging.getLogger(__name__)

@@ -1,0 +1,1 @@
+"""Incidents, the cases that they make, and the webhook."""

@@ -1,0 +1,1 @@
+"""The way from the broker into the store."""

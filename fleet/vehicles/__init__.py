@@ -1,0 +1,1 @@
+"""What vehicles send, and what the depot knows of each."""
