@@ -5,13 +5,15 @@ from typing import Any
 from fleet.vehicles.dating import STALE_AFTER_S
 from fleet.vehicles.messages import Arrival, Occupancy
 
+OF_THE_SCENE = {"crowded", "hidden", "faint", "postures"}  # Reasons for a wide range, with nothing to repair.
+
 
 def of_occupancy(event: Occupancy, clock_trusted: bool) -> list[str]:
-    problems = []
+    problems, causes = [], {reason.partition(":")[0] for reason in event.reasons}
     if event.is_doors_only:
         unseen = [door for door, quality in (event.doors or {}).items() if quality == "none"]
         problems += [f"Can't count at the {door} door" for door in unseen]
-    elif event.quality != "good":
+    elif event.quality != "good" and not (event.ranges and causes and causes <= OF_THE_SCENE):
         headline = "Can't count" if event.total is None else f"Counts {event.quality}"
         reasons = in_words(event.reasons)
         problems.append(f"{headline}: {reasons}" if reasons else headline)

@@ -241,3 +241,11 @@ def test_a_will_that_waited_at_the_broker_ends_only_its_own_connection(depot, bu
 def test_health_is_put_into_words(depot, bus, health, problems):
     depot.receive(bus.unnumbered("health", **health))
     assert (depot.vehicle()["problems"], depot.vehicle()["occupancy"]) == (problems, None)
+
+
+@pytest.mark.parametrize(
+    ("reasons", "is_fault"), [(["crowded", "faint:cabin"], False), (["moved:cabin"], True)]
+)
+def test_a_wide_range_is_a_fault_only_if_equipment_causes_it(depot, bus, reasons, is_fault):
+    depot.receive(bus.occupancy(quality="degraded", reasons=reasons, ranges={"total": [3, 7]}))
+    assert bool(depot.vehicle()["problems"]) == is_fault
