@@ -58,7 +58,7 @@ def _find_case(
     )
     nearby: defaultdict[tuple[UUID, bool], list[Member]] = defaultdict(list)
     for row in connection.execute(query):
-        member = row._asdict() | {"scene": Scene.model_validate_json(row.scene)}
+        member: dict[str, Any] = row._asdict() | {"scene": Scene.model_validate_json(row.scene)}
         has_outcome = member.pop("outcome") is not None
         nearby[row.case_id, has_outcome].append(Member(**member))
     willing = [case for (_, has_outcome), case in nearby.items() if can_join(incident, case, has_outcome)]

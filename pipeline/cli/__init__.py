@@ -32,9 +32,10 @@ for command in (
     check.check,
     models.models,
     bundle.bundle,
-    *(found.load() for found in entry_points(group="cabinsight.commands")),
 ):
     app.command()(command)
+for entry_point in entry_points(group="cabinsight.commands"):
+    app.command()(entry_point.load())
 
 
 def _print_version(asked: bool) -> None:
