@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from detectors.boxes import overlap
+from detectors.boxes import as_array, covered, overlap
 from detectors.types import Box, Person
 from pipeline.captions.jobs import FALLEN, LONGEST_WINDOW_S, OF_A_PERSON, SAME_PERSON_IOU, Cause, Job, Urgency
 from pipeline.captions.motion import union
@@ -30,6 +30,7 @@ class _Followed:
 
     def see(self, people: Sequence[Person]) -> None:
         """Only a track that fits the box is taken for theirs, or a helper's could be."""
+        people = [each for each in people if each.is_found]  # A lost track may be the person's own old one.
         own = next((each for each in people if each.track == self.track), None)
         box = own.box if own else self.person.box
         own = own or next((each for each in people if overlap(each.box, box) >= SAME_PERSON_IOU), None)
@@ -37,7 +38,7 @@ class _Followed:
         neighbours = tuple(
             each.box
             for each in people
-            if _is_within_reach(each.box, box) and overlap(each.box, box) < SAME_PERSON_IOU
+            if _is_within_reach(each.box, box) and not _is_mostly_inside(each.box, box)
         )
         self.person = replace(
             self.person, box=box, posture=own.posture if own else None, neighbours=neighbours
@@ -107,3 +108,11 @@ class FollowUps:
 def _is_within_reach(other: Box, box: Box) -> bool:
     reach = _REACH * max(box[2] - box[0], box[3] - box[1])
     return overlap(other, (box[0] - reach, box[1] - reach, box[2] + reach, box[3] + reach)) > 0
+
+
+def _is_mostly_inside(other: Box, box: Box) -> bool:
+    """A body on the floor is often boxed again in part, and that is no company."""
+    return (
+        bool(covered(as_array([other]), as_array([box])).item() >= 0.5)
+        or overlap(other, box) >= SAME_PERSON_IOU
+    )

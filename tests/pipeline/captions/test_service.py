@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 from uuid import uuid4
@@ -161,6 +162,13 @@ def test_follow_ups_come_while_someone_is_down_and_a_last_one_when_they_are_up(b
         told == [(1.5, LYING), (16.5, LYING), (46.5, LYING), (51.5, "The person is up again.")][is_resumed:]
     )
     assert {each.incident_id for each in ride.events} == {down.incident_id}
+
+
+def test_a_lost_track_or_a_part_of_the_person_is_no_company(begin):
+    ride, lost = begin(prompts={}), replace(person("standing", 2, (0.52, 0.2, 0.6, 0.7)), is_found=False)
+    ride.people = [person("lying"), lost, person("sitting", 3, (0.4, 0.4, 0.5, 0.5))]
+    ride.go(3, incident(box=BOX))
+    assert ride.answers()[0].text.endswith("Nobody is seen close to them.")
 
 
 def test_losing_sight_of_someone_is_not_their_getting_up(begin):
