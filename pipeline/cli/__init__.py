@@ -1,5 +1,6 @@
 """The `cabinsight` command. Each sub-command imports its heavy parts when it runs."""
 
+import io
 import os
 import sys
 from importlib.metadata import entry_points
@@ -55,6 +56,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Events are UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app(prog_name="cabinsight")
     except InputError as error:
