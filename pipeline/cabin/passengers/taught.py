@@ -18,6 +18,8 @@ from pipeline.cabin.passengers.track import Track
 
 MEMORY_S = 0.7
 """Short, since people at the far end of a cabin change places faster than their tracks can follow."""
+SUREST_AT_A_SEAT = 0.8
+"""That someone who fits a mapped seat stands, on the taught model's word."""
 
 
 class TaughtEvidence:
@@ -40,11 +42,20 @@ class TaughtEvidence:
             probability, upright = float(track.taught.sum()), float(track.taught[[SITTING, STANDING]].sum())
             may_be_down = track.down or track.lying.probability > 0.5
             track.human.probability = max(probability, track.human.probability if may_be_down else 0)
-            if upright:
-                track.standing.probability = float(track.taught[STANDING]) / upright
+            if upright and not track.missed:  # Only then has the stock evidence been renewed.
+                track.standing.probability = _stands(track, float(track.taught[STANDING]) / upright)
                 track.lying.probability = max(
                     track.lying.probability, float(track.taught[LYING]) / probability
                 )
+
+
+def _stands(track: Track, taught: float) -> float:
+    """The pictures may show only standees in front of a seat, so the stock evidence for sitting is added."""
+    stock = track.standing.probability
+    if track.zone is None or stock >= 0.5:
+        return taught
+    taught = min(taught, SUREST_AT_A_SEAT)
+    return taught * stock / (taught * stock + (1 - taught) * (1 - stock))
 
 
 def _average(track: Track, taught_boxes: Floats, share: float, scene: Scene) -> None:

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
-from tests.support.stage import SITS, STANDS, Ride, View, detections, falls_at, ride, stays
+from tests.support.stage import SITS, STANDS, Ride, View, detections, falls_at, ride, seat, stays
 
-SITTING = (0.98, 0.02, 0)
+SITTING, STANDING = (0.98, 0.02, 0), (0.02, 0.98, 0)
 
 
 @dataclass
 class TaughtView(View):
-    """The taught model finds only `known`, whatever they do, and always says that they sit."""
+    """The taught model finds only `known`, whatever they do, and always gives one posture."""
 
     known: tuple = ()
+    posture: tuple = SITTING
     probability: float = 0.97
     unseen_share: float = 0.0
 
@@ -23,13 +24,17 @@ class TaughtView(View):
             assert tile.stage == "pose"
             return super().found(time_s, tile)
         boxes = [(one.at(time_s)[0], np.zeros((17, 3))) for one in self.known]
-        postures = np.tile(np.float32(SITTING), (len(boxes), 1))
+        postures = np.tile(np.float32(self.posture), (len(boxes), 1))
         found = detections(*boxes, confidence=self.probability)
         return replace(found, postures=postures, unseen_share=self.unseen_share)
 
 
-def taught_ride(duration_s, *passengers, **model):
-    return Ride(duration_s, [{"name": "cabin", "model": "any"}], [TaughtView(list(passengers), **model)])
+def taught_ride(duration_s, *passengers, seats=(), **model):
+    return Ride(
+        duration_s,
+        [{"name": "cabin", "model": "any", "seats": seats}],
+        [TaughtView(list(passengers), **model)],
+    )
 
 
 @pytest.mark.parametrize("is_known", [True, False], ids=["called sitting", "overlooked"])
@@ -45,6 +50,12 @@ def test_it_counts_whom_only_the_taught_model_finds_and_whom_only_the_pose_model
     hidden = stays(SITS, 0.2, unfound=(0, 99))
     counts = taught_ride(8, hidden, stays(STANDS, 0.7), known=(hidden,)).occupancies(2)
     assert {(each.sitting, each.standing) for each in counts} == {(1, 1)}
+
+
+def test_someone_sits_in_a_mapped_seat_where_the_model_knew_only_standees():
+    sitter = stays(SITS, 0.5)
+    counts = taught_ride(3, sitter, seats=[seat("1A", 0.5)], known=(sitter,), posture=STANDING).occupancy(3)
+    assert (counts.sitting, counts.standing) == (1, 0)
 
 
 def test_probabilities_are_averaged_and_the_unseen_widen_the_range():
