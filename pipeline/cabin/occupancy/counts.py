@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from detectors.types import FAINT
 from pipeline.cabin.monitor import CameraMonitor
 from pipeline.cabin.occupancy.distribution import Candidate, Estimate, estimate
 from pipeline.cabin.occupancy.fusion import Passenger, fuse
@@ -19,6 +20,8 @@ IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
 UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 2.5, 0.6
 """People, for each who is half hidden, in the worst of three cases."""
+UNRESOLVED_IF_FAINT = 1.5
+"""The same for each faint figure beyond the two that any picture has."""
 CROWD = 8
 CHANGES_PER_S = 0.5
 """How fast a cabin can fill or empty while a camera's count is not renewed."""
@@ -67,6 +70,9 @@ def take_census(monitors: Mapping[str, CameraMonitor], parameters: Parameters, l
         doubts.append(max(spreads, key=spreads.__getitem__))
     if not whole.counts.total:
         doubts += [f"unaccounted:{name}" for name in seen if monitors[name].estimator.is_anyone_unaccounted]
+        doubts += [
+            f"faint:{name}" for name in seen if _uncounted(monitors[name]) and f"faint:{name}" not in doubts
+        ]
     return Census([each for each in passengers if each.probability > 0.5], cameras, whole, doubts)
 
 
@@ -110,12 +116,19 @@ def _candidate(track: Track, probability: float) -> Candidate:
     return Candidate(probability, track.posture, track.stands)
 
 
+def _uncounted(monitor: CameraMonitor) -> int:
+    """Faint figures that were just found. Each is unlikely, but a camera that is weak makes them all so."""
+    found = [track for track in monitor.tracks if track.in_area and not (track.missed or track.is_present)]
+    return sum(track.last.confidence >= 2 * FAINT for track in found)
+
+
 def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, float]:
     """By cause, how many people may be missed with no sign of it. What hides legs hides people too."""
     people = sum(track.probability for track in tracks)
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
     hints = min(half_hidden + people / 4, people - 1) if people > 1 else 0
     return {
+        "faint": max(_uncounted(monitor) - 2, 0) * UNRESOLVED_IF_FAINT,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,
         "no_seat_map": hints
         * UNRESOLVED_WITH_NO_MAP
@@ -125,13 +138,12 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
 
 def _spreads(tracks: Sequence[Track], unseen: float, unresolved: Mapping[str, float]) -> dict[str, float]:
     """How much of the counts' variance has each cause."""
+    spreads = {why: people / 3 for why, people in unresolved.items()}
+    spreads["faint"] += sum(track.probability * (1 - track.probability) for track in tracks)
+    spreads["hidden"] = unseen
+    spreads["postures"] = sum(track.probability * track.stands * (1 - track.stands) for track in tracks)
     is_crowd = sum(track.probability for track in tracks) >= CROWD
-    return {
-        "faint": sum(track.probability * (1 - track.probability) for track in tracks),
-        "crowded" if is_crowd else "hidden": unseen,
-        **{why: people / 3 for why, people in unresolved.items()},
-        "postures": sum(track.probability * track.stands * (1 - track.stands) for track in tracks),
-    }
+    return {"crowded": sum(spreads.values())} if is_crowd else spreads
 
 
 def _widened(ranges: Ranges, by: int) -> Ranges:

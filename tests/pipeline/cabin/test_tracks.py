@@ -92,7 +92,7 @@ def test_thousands_of_short_tracks_leave_no_more_state_than_hundreds():
     camera, sizes = Watcher(draws=True), []
     for step in range(300):
         floor = 0.1 + step % 8 / 9
-        camera.see(step, *(figure(STANDS, x, 0.05, floor) for x in np.linspace(0.02, 0.98, 10)))
+        camera.see(step * 3, *(figure(STANDS, x, 0.1, floor) for x in np.linspace(0.02, 0.98, 10)))
         if step in (29, 299):
             sizes.append(len(pickle.dumps(camera.monitor.tracks)))
     assert camera.monitor.tracks[-1].id == 3000
