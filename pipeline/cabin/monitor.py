@@ -7,6 +7,7 @@ from detectors.types import FAIR, Image, Person
 from pipeline.cabin.camera import zones
 from pipeline.cabin.camera.aisle import Aisle
 from pipeline.cabin.camera.descent import Descent
+from pipeline.cabin.camera.floor import Floor
 from pipeline.cabin.camera.model import CameraModel
 from pipeline.cabin.camera.motion import Motion, part
 from pipeline.cabin.camera.reference import ReferenceView
@@ -143,6 +144,10 @@ class CameraMonitor:
     @property
     def is_checking_a_fall(self) -> bool:
         return self._fall_chance >= SUSPECTED
+
+    @property
+    def floor(self) -> Floor | None:
+        return self._setup.model.floor if self._setup else None
 
     @property
     def aisle(self) -> Aisle | None:

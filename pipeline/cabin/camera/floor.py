@@ -87,6 +87,12 @@ class Floor:
                 spots.append(self.spot(keypoints[joints, :2].mean(axis=0), height_m, HEIGHT_ERROR_M))
         return min(filter(None, spots), key=lambda spot: spot.error_m, default=None)
 
+    def shows(self, spot: Spot) -> bool:
+        """Whether the chest of someone there is in the picture."""
+        towards = np.append(spot.metres - self._camera, self.camera_height_m - HEIGHTS_M["sitting"][1])
+        ray = unit(np.linalg.pinv(self._to_floor) @ towards)
+        return bool(ray[2] > 0 and (np.abs(self.lens.points(ray) - 0.5) < 0.5).all())
+
     def descent(self, point: Floats) -> float:
         """How far a point's ray drops in each metre of its length."""
         return float((self._to_floor @ self.lens.rays(point))[2])

@@ -22,6 +22,8 @@ UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 2.5, 0.6
 """People, for each who is half hidden, in the worst of three cases."""
 UNRESOLVED_IF_FAINT = 1.5
 """The same for each faint figure beyond the two that any picture has."""
+MOST_HINTS = 4
+"""More say nothing new, and a crowd's own probabilities already give a wide range."""
 CROWD = 8
 CHANGES_PER_S = 0.5
 """How fast a cabin can fill or empty while a camera's count is not renewed."""
@@ -44,16 +46,19 @@ def take_census(monitors: Mapping[str, CameraMonitor], parameters: Parameters, l
     cameras = dict.fromkeys(monitors, Counts())
     if not seen:
         return Census([], cameras, None, [])
-    share, passengers = parameters.unseen_standing_share, fuse(seen)
-    # Cameras with floor marks fill each other's blind spots.
-    marked = [unseen[name] for name in seen if monitors[name].camera.floor]
-    missing = sum(unseen.values()) - sum(marked) + min(marked, default=0)
+    floors = {name: floor for name in seen if (floor := monitors[name].floor)}
+    share, passengers = parameters.unseen_standing_share, fuse(seen, floors)
+
+    def together(people: Mapping[str, float]) -> float:
+        """Cameras with floor marks fill each other's blind spots."""
+        marked = [people[name] for name in floors]
+        return sum(people.values()) - sum(marked) + min(marked, default=0) / max(len(marked), 1)
+
     before = last.estimate.counts if last and last.estimate else None
     unresolved = {name: _unresolved(monitors[name], tracks) for name, tracks in seen.items()}
+    possibly = together({name: sum(each.values()) for name, each in unresolved.items()})
     candidates = [_candidate(each.best, each.probability) for each in passengers]
-    whole = estimate(
-        candidates, missing, share, before, sum(sum(each.values()) for each in unresolved.values())
-    )
+    whole = estimate(candidates, together(unseen), share, before, possibly)
     for name, tracks in seen.items():
         own = [_candidate(track, track.probability) for track in tracks]
         before = last.cameras.get(name) if last else None
@@ -126,9 +131,9 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     """By cause, how many people may be missed with no sign of it. What hides legs hides people too."""
     people = sum(track.probability for track in tracks)
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
-    hints = min(half_hidden + people / 4, people - 1) if people > 1 else 0
+    hints = min(half_hidden + people / 4, people - 1, MOST_HINTS) if people > 1 else 0
     return {
-        "faint": max(_uncounted(monitor) - 2, 0) * UNRESOLVED_IF_FAINT,
+        "faint": min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,
         "no_seat_map": hints
         * UNRESOLVED_WITH_NO_MAP

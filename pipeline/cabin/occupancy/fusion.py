@@ -7,8 +7,11 @@ from itertools import combinations, product
 import numpy as np
 
 from detectors.types import Posture
+from pipeline.cabin.camera.floor import Floor
 from pipeline.cabin.passengers.track import Track
 
+MISSED = 0.3
+"""The chance that a camera misses someone whose place it has in view."""
 SAME_PLACE = 2.0
 """In standard deviations of the two places."""
 
@@ -27,6 +30,8 @@ class Place:
 class Passenger:
     tracks: dict[str, Track]
     """By camera."""
+    misses: int = 0
+    """How many other cameras have their place in view, and found nobody there."""
 
     @property
     def seat(self) -> str | None:
@@ -34,7 +39,10 @@ class Passenger:
 
     @property
     def probability(self) -> float:
-        return max(track.probability for track in self.tracks.values())
+        surest = max(track.probability for track in self.tracks.values())
+        if not self.misses or self.best.down:
+            return surest
+        return surest * MISSED**self.misses / (surest * MISSED**self.misses + 1 - surest)
 
     @property
     def best(self) -> Track:
@@ -56,7 +64,7 @@ class Passenger:
         return Place(round(x_m, 2), round(y_m, 2), self.best.posture, self.seat)
 
 
-def fuse(cameras: Mapping[str, Sequence[Track]]) -> list[Passenger]:
+def fuse(cameras: Mapping[str, Sequence[Track]], floors: Mapping[str, Floor]) -> list[Passenger]:
     """The nearest pair is joined first. No camera sees one passenger twice."""
     passengers = {track: Passenger({camera: track}) for camera, tracks in cameras.items() for track in tracks}
     pairs = [
@@ -70,7 +78,20 @@ def fuse(cameras: Mapping[str, Sequence[Track]]) -> list[Passenger]:
         if not kept.tracks.keys() & joining.tracks.keys():
             kept.tracks |= joining.tracks
             passengers |= dict.fromkeys(joining.tracks.values(), kept)
-    return list(dict.fromkeys(passengers.values()))
+    distinct = list(dict.fromkeys(passengers.values()))
+    for passenger in distinct:
+        if spot := passenger.best.spot:
+            passenger.misses = sum(
+                not _finds(passenger, name) and each.shows(spot) for name, each in floors.items()
+            )
+    return distinct
+
+
+def _finds(passenger: Passenger, camera: str) -> bool:
+    track = passenger.tracks.get(camera)
+    return track is not None and (
+        track.is_present or track.probability >= max(each.probability for each in passenger.tracks.values())
+    )
 
 
 def _distance(one: Track, other: Track) -> float:

@@ -51,7 +51,8 @@ NEAR_AREA = 0.08
 NEWCOMER_MISSED = 0.6
 """At a start anyone may be anywhere. A figure that turns up later has been missed until then."""
 SURE = 0.8
-DOWN_FROM = 0.5
+DOWN_FROM = 0.6
+"""A look-back's verdict raises a critical incident, and is asked for five times a second."""
 STAYS_DOWN_S = 2.0
 POSTURE_MARGIN = 0.1
 """Another posture takes over when its probability leads by twice this."""
