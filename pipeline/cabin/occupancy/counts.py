@@ -14,7 +14,7 @@ from pipeline.config.root import Config
 from pipeline.events.cabin import Bay, Capacity, Counts, Occupancy, Quality, Ranges, Signals
 from pipeline.events.crowding import occupancy_status
 
-GOOD_FROM, GOOD_UNTIL = 0.8, 0.72
+GOOD_FROM, GOOD_UNTIL = 0.8, 0.68
 """The probability that the counts are within tolerance, to become `good` and to stay so."""
 IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
@@ -132,12 +132,11 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     people = sum(track.probability for track in tracks)
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
     hints = min(half_hidden + people / 4, people - 1, MOST_HINTS) if people > 1 else 0
+    is_unmapped = not monitor.estimator.has_seat_map and monitor.camera.view != "overhead"
     return {
-        "faint": min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
+        "faint": is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,
-        "no_seat_map": hints
-        * UNRESOLVED_WITH_NO_MAP
-        * (not monitor.estimator.has_seat_map and monitor.camera.view != "overhead"),
+        "no_seat_map": is_unmapped * hints * UNRESOLVED_WITH_NO_MAP,
     }
 
 

@@ -12,6 +12,8 @@ TAIL = 0.1
 """Of the probability, left out at each end of a range. Rounding to whole people halves it."""
 SHARED_ERROR = 0.8
 """In log-odds. One camera's doubts, of who is a person and who stands, tend to go the same way."""
+MOST_IN_A_RANGE = 1.5
+"""Of the people who are only possibly there. More would make a range useless."""
 UNSEEN_DISPERSION = 4.0
 """Of the negative binomial. Whatever hides one person hides others, so it is wider than a Poisson."""
 STICKINESS = 0.3
@@ -43,7 +45,7 @@ def estimate(
     last: Counts | None = None,
     possibly_unseen: float = 0.0,
 ) -> Estimate:
-    """`possibly_unseen` more people widen the ranges and lower the quality, but are not counted."""
+    """`possibly_unseen` more people lower the quality and widen the ranges a little, but are not counted."""
     lying = sum(each.posture == "lying" for each in candidates)
     others = [each for each in candidates if each.posture != "lying"]
     chances = np.array([each.probability for each in others])
@@ -63,8 +65,16 @@ def estimate(
         ]
 
     sitting, standing, unknown, total = likely = counts(0, unseen)
-    cases = likely, counts(-SHARED_ERROR, unseen), counts(SHARED_ERROR, unseen + possibly_unseen)
-    any_sitting, any_standing, _, any_total = (_mixed(each) for each in zip(*cases, strict=True))
+    fewer = counts(-SHARED_ERROR, unseen)
+
+    def any_case(more_unseen: float) -> list[Floats]:
+        return [
+            _mixed(each)
+            for each in zip(likely, fewer, counts(SHARED_ERROR, unseen + more_unseen), strict=True)
+        ]
+
+    any_sitting, any_standing, _, any_total = any_case(min(possibly_unseen / 2, MOST_IN_A_RANGE))
+    worst_sitting, worst_standing, _, worst_total = any_case(possibly_unseen)
 
     neither, spare = _quantile(unknown, 0.5), _quantile(unknown, 1 - TAIL)
     sit, stand = _likeliest(sitting, standing, total[lying + neither :], last)
@@ -76,7 +86,7 @@ def estimate(
             sitting=_range(any_sitting, sit, spare),
             standing=_range(any_standing, stand, spare),
         ),
-        min(_near(any_total, count), _near(any_sitting, sit), _near(any_standing, stand)),
+        min(_near(worst_total, count), _near(worst_sitting, sit), _near(worst_standing, stand)),
         float(total[0]),
         float(standing[0] * unknown[0]),
     )
