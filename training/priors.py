@@ -33,7 +33,7 @@ PRIOR = Parameters(
         skeleton_without_feet=0.8,
         feet_seen=0.3,
         tall_box=1,
-        tall_box_alone=1,
+        tall_box_alone=3,
         seat_fit=-3,
         off_the_seats=1.2,
         head_height=1,
@@ -107,7 +107,7 @@ SPREAD = 1.0
 HELD_SPREAD = 0.15
 HELD = {
     "person": ("surest_score", "only_turned", "faint_and_near"),
-    "standing": ("travel", "shorter", "score", "restless"),
+    "standing": ("travel", "shorter", "score", "restless", "tall_box_alone"),
     "miss": ("hidden", "hides"),
     "fell": ("seat_fit",),
     "down": ("seat_fit",),

@@ -22,6 +22,8 @@ UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 2.5, 0.6
 """People, for each who is half hidden, in the worst of three cases."""
 UNRESOLVED_IF_FAINT = 1.5
 """The same for each faint figure beyond the two that any picture has."""
+UNRESOLVED_IF_HIDDEN = 3.0
+"""The same behind a standee who fills a third of the picture."""
 MOST_HINTS = 4
 """More say nothing new, and a crowd's own probabilities already give a wide range."""
 CROWD = 8
@@ -132,9 +134,12 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     people = sum(track.probability for track in tracks)
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
     hints = min(half_hidden + people / 4, people - 1, MOST_HINTS) if people > 1 else 0
-    is_unmapped = not monitor.estimator.has_seat_map and monitor.camera.view != "overhead"
+    camera = monitor.camera
+    is_unmapped = not (monitor.estimator.has_seat_map or camera.model or camera.view == "overhead")
     return {
         "faint": is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
+        "hidden": sum(each.hides**4 for each in monitor.estimator.unseen.like.values())
+        * UNRESOLVED_IF_HIDDEN,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,
         "no_seat_map": is_unmapped * hints * UNRESOLVED_WITH_NO_MAP,
     }
@@ -144,7 +149,7 @@ def _spreads(tracks: Sequence[Track], unseen: float, unresolved: Mapping[str, fl
     """How much of the counts' variance has each cause."""
     spreads = {why: people / 3 for why, people in unresolved.items()}
     spreads["faint"] += sum(track.probability * (1 - track.probability) for track in tracks)
-    spreads["hidden"] = unseen
+    spreads["hidden"] += unseen
     spreads["postures"] = sum(track.probability * track.stands * (1 - track.stands) for track in tracks)
     is_crowd = sum(track.probability for track in tracks) >= CROWD
     return {"crowded": sum(spreads.values())} if is_crowd else spreads

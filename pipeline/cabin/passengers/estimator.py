@@ -205,7 +205,8 @@ class Estimator:
             * max(1 - surest_now / 0.8, 0),
             crowd=scene.crowd,
             from_above=sample.postures is None,
-            only_turned=not figure.upright_score,
+            only_turned=(not figure.upright_score)
+            * float(np.interp(figure.turned_score, (CLEAR, SURE), (1, 0))),
             faint_and_motionless=0 if earlier is now else max(1 - best, 0) * (1 - _stir(earlier, now, track)),
         )
         share = self._share(track, change, elapsed_s)

@@ -67,16 +67,18 @@ def look_back(
     twins = overlaps(as_array([each.box for each in others]), as_array([start.box, last.box])).max(axis=1)
     feet = zones.centre(last.box)[0], last.box[3]
     to_sills = (-zones.depth(door.sill, feet, last.aspect) / last.height for door in camera.doors)
+    on_floor = sum(each.on_floor * _trust(each) for each in stay) / max(len(stay), 4)
+    shrinking = _unit(-log(fmean(each.sides[1] for each in end) / start.sides[1]) / 0.7)
     return FallEvidence(
-        on_floor=sum(each.on_floor * _trust(each) for each in stay) / max(len(stay), 4),
+        on_floor=on_floor,
         propped=fmean(each.levels[Level.PROPPED] for each in end),
         upright=fmean(each.upright * _trust(each) for each in end) * (1 - lost),
-        skeleton=LyingEvidence(*track.lying.evidence).skeleton,
+        skeleton=LyingEvidence(*track.lying.evidence).skeleton * (last.postures is not None),
         score=fmean(each.confidence for each in end),
         hips_seen=fmean(each.shows_hips for each in end),
         drop=_unit(drops[-1] / 0.7),
         hip_drop=_unit(fmean(_hip_drop(start, each) for each in end) / 0.5),
-        shrinking=_unit(-log(fmean(each.sides[1] for each in end) / start.sides[1]) / 0.7),
+        shrinking=on_floor if camera.view == "overhead" else shrinking,  # Height does not show from above.
         speed=_unit(np.concatenate(speeds).max(initial=0) / 1.2),
         duration=_unit((times_s[landed] - began_s) / 2),
         rebound=_unit((drops.max() - drops[-1]) / 0.3),

@@ -52,7 +52,7 @@ class StandingEvidence(NamedTuple):
     feet_seen: float = 0
     tall_box: float = 0
     tall_box_alone: float = 0
-    """The same where there is no skeleton."""
+    """A sure box with no skeleton that is taller than anyone sits."""
     seat_fit: float = 0
     off_the_seats: float = 0
     head_height: float = 0

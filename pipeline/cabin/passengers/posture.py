@@ -22,8 +22,8 @@ SHORTER = 0.8, 0.92
 """Of the height from feet to neck. Sitting down takes a quarter off it, or less as a high camera sees it."""
 STEP_TRUNKS, REST_TRUNKS = 0.5, 0.3
 """Feet that go this far up or down the picture are at another distance. A neck this steady is at rest."""
-SEATED_BOX = 1.6
-"""A box's height over its width, at which sitting and standing are equally likely."""
+SEATED_BOX, STANDING_BOXES = 1.6, (2.0, 3.0)
+"""A box's height over its width: where both postures are as likely, and where sitting stops being so."""
 PAST_S = 2.0
 """Long enough to hold a whole rise from a seat."""
 WALKED_TRUNKS = 1.2
@@ -46,20 +46,23 @@ def standing_evidence(
     skeleton = _lead(sample.postures[STANDING], sample.postures[SITTING]) * sample.body.jointed
     width, height = sample.sides
     tall = float(np.clip(log(height / width / SEATED_BOX), -0.7, 0.7))
+    in_doubt = 1 - max(skeleton, 0) ** 2 * sample.shows_feet  # Plainly straight legs stand, however still.
     return StandingEvidence(
         skeleton=skeleton * sample.shows_feet,
         straight_legs=sample.shows_feet * float(np.interp(sample.postures[SITTING], STRAIGHT_LEGS, (1, 0))),
-        at_rest=_rest(track),
+        at_rest=_rest(track) * in_doubt,
         shorter=float(np.interp(sample.clearance / (track.tallest or sample).clearance, SHORTER, (1, 0))),
         skeleton_without_feet=skeleton * (not sample.shows_feet),
         feet_seen=sample.shows_feet,
         tall_box=tall,
-        tall_box_alone=tall * (not sample.body.jointed),
+        tall_box_alone=float(np.interp(height / width, STANDING_BOXES, (0, 1)))
+        * sample.confidence**2
+        * (not sample.body.jointed),
         seat_fit=sample.seat_fit,
         off_the_seats=has_seat_map * (1 - sample.seat_fit),
         head_height=head_height / SUREST,
         head_height_without_feet=head_height / SUREST * (not sample.shows_feet),
-        restless=restless,
+        restless=restless * in_doubt,
         score=sample.confidence - 0.5,
         travel=track.travel,
     )

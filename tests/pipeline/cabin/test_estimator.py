@@ -164,6 +164,6 @@ def test_an_empty_mapped_seat_with_a_faint_score_is_no_good_sitter(height):
 def test_one_more_person_in_view_adds_about_one_to_the_count():
     faint = [stays(SITS, x, height=0.3, floor=0.4, confidence=0.2) for x in (0.2, 0.5, 0.8)]
     fourth = Passenger({6: (STANDS, 0.95), 8: (STANDS, 0.85), 99: (STANDS, 0.85)})
-    trip = ride(14, *(stays(STANDS, x) for x in (0.1, 0.35, 0.6)), *faint, fourth)
+    others = [*(stays(STANDS, x) for x in (0.1, 0.35, 0.6)), *faint]
 
-    assert trip.occupancy(14).total - trip.occupancy(5.9).total in (1, 2)
+    assert ride(14, *others, fourth).occupancy(14).total - ride(14, *others).occupancy(14).total == 1

@@ -38,7 +38,9 @@ def test_with_models_in_place_it_contacts_only_its_camera_and_broker(
         "--config",
     )
     with MediaMtx(tmp_path) as server:
-        source = server.publish("cabin", street_video(tmp_path / "street.mp4", seconds=20))
+        source = server.publish(
+            "cabin", street_video(tmp_path / "street.mp4", seconds=20, filters="scale=720:-2")
+        )
         sections = {
             "captioner": {"model": CAPTIONER},
             "web": {"listen": "127.0.0.1:0"},
