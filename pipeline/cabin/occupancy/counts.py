@@ -135,14 +135,15 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
     hints = min(half_hidden + people / 4, people - 1, MOST_HINTS) if people > 1 else 0
     camera = monitor.camera
-    is_unmapped = not (monitor.estimator.has_seat_map or camera.model or camera.view == "overhead")
-    return {
+    is_unmapped = not (monitor.estimator.has_seat_map or camera.view == "overhead")
+    causes = {
         "faint": is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
         "hidden": sum(each.hides**4 for each in monitor.estimator.unseen.like.values())
         * UNRESOLVED_IF_HIDDEN,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,
         "no_seat_map": is_unmapped * hints * UNRESOLVED_WITH_NO_MAP,
     }
+    return dict.fromkeys(causes, 0) if camera.model else causes  # What a taught camera misses was measured.
 
 
 def _spreads(tracks: Sequence[Track], unseen: float, unresolved: Mapping[str, float]) -> dict[str, float]:
