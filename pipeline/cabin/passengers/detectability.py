@@ -23,6 +23,9 @@ QUICK_SHARE = 0.5
 class Scene:
     """The conditions of one detection."""
 
+    time_s: float
+    elapsed_s: float
+    is_first: bool
     standees: Floats
     """The boxes of people who can hide others."""
     people: float

@@ -11,25 +11,28 @@ from itertools import count
 
 import numpy as np
 
-from detectors.boxes import NESTED, areas, as_array, covered, overlaps, same_person
+from detectors.boxes import as_array, overlaps
 from detectors.posture.levels import Level
 from detectors.types import CLEAR, FAINT, FAIR, Image, Posture
 from pipeline.cabin.camera import zones
 from pipeline.cabin.camera.descent import Descent
 from pipeline.cabin.camera.model import CameraModel
-from pipeline.cabin.camera.motion import Motion, carried, changed_share, likeness
+from pipeline.cabin.camera.motion import Motion, carried, changed_share
 from pipeline.cabin.detection.merging import merge
 from pipeline.cabin.detection.requests import DetectionResult
 from pipeline.cabin.passengers import falls, heights, posture
 from pipeline.cabin.passengers.association import associate
 from pipeline.cabin.passengers.detectability import Scene
-from pipeline.cabin.passengers.parameters import (
-    FallEvidence,
-    MissEvidence,
-    Parameters,
-    PersonEvidence,
-    chance,
+from pipeline.cabin.passengers.existence import (
+    CHANGED_SHARES,
+    SURE,
+    place_change,
+    replaced_share,
+    stir,
+    weigh_hit,
+    weigh_miss,
 )
+from pipeline.cabin.passengers.parameters import FallEvidence, MissEvidence, Parameters, chance
 from pipeline.cabin.passengers.sample import Sample, measure
 from pipeline.cabin.passengers.seats import assign_seats
 from pipeline.cabin.passengers.taught import TaughtEvidence
@@ -42,21 +45,11 @@ FORGOTTEN_BELOW, REMEMBERED_S = 0.05, 2.5
 """A track ends when it is this unlikely, and has not been found for this long."""
 LONGEST_STEP_S = 3.0
 """A longer wait for a detection was spent blind, and is no evidence."""
-CHANGED_SHARES = 0.05, 0.25
-"""Of a head and torso's pixels: what noise changes, and what leaving does."""
-LIKENESSES = 0.4, 0.75
-"""Of a seat with and without its passenger, and of one passenger who fidgets."""
-NEAR_AREA = 0.08
-"""Of the picture."""
-NEWCOMER_MISSED = 0.6
-"""At a start anyone may be anywhere. A figure that turns up later has been missed until then."""
-SURE = 0.8
 DOWN_FROM = 0.6
 """A look-back's verdict raises a critical incident, and is asked for five times a second."""
 STAYS_DOWN_S = 2.0
 POSTURE_MARGIN = 0.1
 """Another posture takes over when its probability leads by twice this."""
-_MISSED = PersonEvidence._fields.index("missed")
 
 
 @dataclass
@@ -127,18 +120,31 @@ class Estimator:
         time_s, thumbnail = result.time_s, self._motion.thumbnail(result.time_s)
         elapsed_s = min(time_s - self._updated_s, LONGEST_STEP_S)
         self._carry(time_s)
-        changes = {track: _change(track.backdrop, thumbnail, track) for track in self.tracks}
+        changes = {track: place_change(track.backdrop, thumbnail, track) for track in self.tracks}
         found = self._associate(measure(merge(result, model), time_s, model), changes, thumbnail, time_s)
         standees = [each.last.box for each in found if each.is_present and not each.stays_put]
         people = sum(track.last.confidence for track in found)
-        scene = Scene(as_array(standees), people, result.width_px, self.has_seat_map, is_well_lit, is_survey)
+        scene = Scene(
+            time_s,
+            elapsed_s,
+            is_first=self._updated_s == -math.inf,
+            standees=as_array(standees),
+            people=people,
+            width_px=result.width_px,
+            is_mapped=self.has_seat_map,
+            is_well_lit=is_well_lit,
+            is_survey=is_survey,
+        )
 
         self._assign_seats(found)
+        second_ago = self._motion.thumbnail(time_s - 1)
         for track in self.tracks:
             if not track.missed:
-                self._weigh_hit(track, scene, changes.get(track, 1), elapsed_s)
+                weigh_hit(track, scene, changes.get(track, 1), second_ago, self._parameters)
+                if track.is_present and track.born_s > self._newcomer_s:
+                    self._newcomer_s, self._lost = track.born_s, 0.0
             elif is_survey or track.taught is None:  # The pose model can't find all that a taught one does.
-                self._weigh_miss(track, scene, changes[track], found, elapsed_s)
+                weigh_miss(track, scene, changes[track], found, self._newcomer_s, self._parameters)
         if self.camera.role == "cabin":
             self._judge_postures(found, model, changes)
             self._taught.weigh(self.tracks, result, scene)
@@ -175,84 +181,6 @@ class Estimator:
         for track in found:
             track.zone = seats.get(track.last)
 
-    def _share(self, track: Track, change: float, elapsed_s: float, memory_s: float | None = None) -> float:
-        """How much of a track's evidence this detection replaces. A young track takes the plain mean."""
-        changed_s, unchanged_s = (
-            memory_s or self._parameters.changed_memory_s,
-            self._parameters.unchanged_memory_s,
-        )
-        fading = 1 - math.exp(-elapsed_s * (change / changed_s + (1 - change) / unchanged_s))
-        age_s = track.last.time_s - track.born_s
-        return max(fading, elapsed_s / (age_s + elapsed_s)) if age_s else 1.0
-
-    def _weigh_hit(self, track: Track, scene: Scene, change: float, elapsed_s: float) -> None:
-        sample, figure = track.last, track.last.figure
-        best, second = (_strength(score) for score in figure.scores)
-        earlier, now = self._motion.thumbnail(sample.time_s - 1), track.backdrop
-        surest, then = track.surest or (0, now)
-        surest *= math.exp(-elapsed_s * _change(then, now, track) / self._parameters.changed_memory_s)
-        track.surest = (best, now) if best >= surest else (surest, then)
-        surest_now = track.surest[0]
-        evidence = PersonEvidence(
-            surest_score=surest_now,
-            blend=figure.blend**2 * (1 - sample.seat_fit),
-            missed=NEWCOMER_MISSED * (sample.time_s == track.born_s and math.isfinite(self._updated_s)),
-            best_score=best,
-            other_score=second,
-            part=figure.part**2 * (1 - sample.seat_fit / 2),
-            seat_fit=sample.seat_fit,
-            faint_and_near=min(float(areas(figure.box[None])[0]) / NEAR_AREA, 1)
-            * max(1 - surest_now / 0.8, 0),
-            crowd=scene.crowd,
-            from_above=sample.postures is None,
-            only_turned=(not figure.upright_score)
-            * float(np.interp(figure.turned_score, (CLEAR, SURE), (1, 0))),
-            faint_and_motionless=0 if earlier is now else max(1 - best, 0) * (1 - _stir(earlier, now, track)),
-        )
-        share = self._share(track, change, elapsed_s)
-        if not scene.is_survey and share < 1:
-            share /= 4  # One model in a small picture.
-        # A detection where someone may have left is as much a new figure as the old one.
-        track.human.add(evidence, max(share, 1 - track.present))
-        track.human.probability = chance(self._parameters.person, track.human.evidence)
-        track.present = 1.0
-        if track.is_present and track.born_s > self._newcomer_s:
-            self._newcomer_s, self._lost = track.born_s, 0.0
-
-    def _weigh_miss(
-        self, track: Track, scene: Scene, change: float, found: list[Track], elapsed_s: float
-    ) -> None:
-        """Nobody leaves without changing their place, and a miss counts as much as a hit was likely."""
-        parameters, last = self._parameters, track.last
-        findable = scene.chance_of_finding(parameters.miss, last.box, track.torso, last.confidence)
-        hidden = scene.hidden_share(track.torso) if scene.is_well_lit else 1.0
-        is_replaced = _is_replaced(track, [other for other in found if other.is_present])
-        if track.down and track.down.was_seen:
-            may_have_risen = change > 0.5 and not hidden and self._newcomer_s > last.time_s
-            leaving_hz = parameters.seated_leaving_hz / 4 if may_have_risen else parameters.down_leaving_hz
-            track.present *= math.exp(-leaving_hz * elapsed_s * scene.is_well_lit)
-            return
-        if is_replaced:
-            leaving_hz, change = parameters.afoot_leaving_hz, 1.0
-        elif track.stays_put or not scene.is_well_lit:
-            leaving_hz = hidden * parameters.hidden_seated_leaving_hz
-            leaving_hz += (1 - hidden) ** 2 * change * parameters.seated_leaving_hz
-        else:
-            leaving_hz = change * parameters.afoot_leaving_hz * (1 - hidden / 2)
-        stayed = track.present * math.exp(-leaving_hz * elapsed_s)
-        likelihood = (1 - findable * change) ** min(elapsed_s / parameters.miss_interval_s, 1)
-        track.present = stayed * likelihood / (stayed * likelihood + 1 - stayed)
-
-        if scene.is_survey:
-            evidence = track.human.evidence.copy()
-            evidence[_MISSED] = 1 - track.human.probability**2  # A miss does not make a sure person a coat.
-            in_view = (1 - hidden) ** 2
-            share = elapsed_s / min(
-                self._updated_s + elapsed_s - track.born_s + 1, 2 * parameters.changed_memory_s + 1
-            )
-            track.human.add(evidence, min(share, 0.5) * in_view)
-            track.human.probability = chance(parameters.person, track.human.evidence)
-
     def _judge_postures(self, found: list[Track], model: CameraModel, changes: dict[Track, float]) -> None:
         parameters = self._parameters
         likely = [
@@ -268,8 +196,10 @@ class Estimator:
             fading = math.exp(-elapsed_s / parameters.travel_memory_s)
             track.travel = (change > 0.5 and posture.movement(track)) or track.travel * fading
             earlier = self._motion.thumbnail(track.last.time_s - 1)
-            restless = 0 if earlier is track.backdrop else _stir(earlier, track.backdrop, track) - 0.5
-            share = self._share(track, change, elapsed_s, parameters.posture_memory_s)
+            restless = 0 if earlier is track.backdrop else stir(earlier, track.backdrop, track) - 0.5
+            share = replaced_share(
+                track, change, elapsed_s, (parameters.posture_memory_s, parameters.unchanged_memory_s)
+            )
             track.standing.add(
                 posture.standing_evidence(track, self.has_seat_map, head_heights.get(track, 0), restless),
                 share,
@@ -379,35 +309,6 @@ class Estimator:
             for box in [zones.bounds(seat.polygon)]
             if seat.kind == "seat" and seat.name not in taken and any(track.is_present for track in counted)
         ]
-
-
-def _is_replaced(track: Track, others: list[Track]) -> bool:
-    """Whether someone who was just found is this very person, in another box."""
-    own, seated = as_array([track.last.box]), [other for other in others if other.stays_put]
-    if track.seat and any(other.seat == track.seat for other in seated):
-        return True
-    is_piece = (
-        not track.seat and (covered(own, as_array([other.last.box for other in seated])) >= NESTED).any()
-    )
-    return bool(is_piece or same_person(own, as_array([other.last.box for other in others])).any())
-
-
-def _strength(score: float) -> float:
-    """A detector's score on a scale from 0 to about 1 that follows its log-odds."""
-    odds = np.clip([score, FAINT / 2, 0.9], FAINT / 2, 0.9)
-    given, least, most = np.log(odds / (1 - odds))
-    return float((given - least) / (most - least))
-
-
-def _stir(earlier: Image, later: Image, track: Track) -> float:
-    """From 0 where nothing in their place has moved to 1 where it plainly has."""
-    return float(np.interp(changed_share(earlier, later, track.torso), CHANGED_SHARES, (0, 1)))
-
-
-def _change(earlier: Image, later: Image, track: Track) -> float:
-    """From 0 where their place shows the same thing, in whatever light, to 1 where it plainly does not."""
-    stir = _stir(earlier, later, track)
-    return stir and min(stir, float(np.interp(likeness(earlier, later, track.torso), LIKENESSES, (1, 0))))
 
 
 def _box_change(track: Track) -> float:
