@@ -15,7 +15,7 @@ from pipeline.evaluation.truth import LabelledPerson, read_truth
 
 COUNT_COPIES = "mirrored", "grey", "dim", "noisy", "smaller", "3 fps"
 FALL_COPIES = "5 fps", "dim", "behind seats", "shaken"
-PART_ONE_IN = 16
+PART_ONE_IN, STILLS_PER_SOURCE = 16, 120
 GROUPS = {
     "footage/cabin": ("rides", COUNT_COPIES),
     "footage/doors": ("side doors", ()),
@@ -63,6 +63,8 @@ def _source(group: str, case: Case) -> str:
     if group == "cabins":
         return case.truth.note
     stem = case.name.rpartition("/")[2]
+    if group == "stills":  # They are unrelated pictures, and the only ones in which `lying` is labelled.
+        return f"stills {int(stem[:3]) // STILLS_PER_SOURCE}"
     if group in ("bus", "ordinary"):
         return f"bus {stem.partition('-')[0]}"
     if "fall" in group or group in ("le2i", "crowds"):

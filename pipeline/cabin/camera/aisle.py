@@ -59,7 +59,7 @@ class Aisle:
 
 
 def _logarithm(thumbnail: Image) -> Floats:
-    return np.log(thumbnail + np.float32(BLACK_LEVEL), dtype=np.float32)
+    return np.asarray(np.log(thumbnail + BLACK_LEVEL), np.float32)
 
 
 def _differs(difference: Floats, where: zones.Mask, least: float) -> zones.Mask:

@@ -18,7 +18,7 @@ GOOD_FROM, GOOD_UNTIL = 0.8, 0.68
 """The probability that the counts are within tolerance, to become `good` and to stay so."""
 IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
-UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 2.5, 0.6
+UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 0.8
 """People, for each who is half hidden, in the worst of three cases."""
 UNRESOLVED_IF_FAINT = 1.5
 """The same for each faint figure beyond the two that any picture has."""
@@ -133,7 +133,7 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     """By cause, how many people may be missed with no sign of it. What hides legs hides people too."""
     people = sum(track.probability for track in tracks)
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
-    hints = min(half_hidden + people / 4, people - 1, MOST_HINTS) if people > 1 else 0
+    hints = min(half_hidden + people / 4, max(people - 0.7, 0), MOST_HINTS)
     camera = monitor.camera
     is_unmapped = not (monitor.estimator.has_seat_map or camera.view == "overhead")
     causes = {
