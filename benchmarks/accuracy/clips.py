@@ -131,4 +131,9 @@ def is_in_part(clip: Clip) -> bool:
     if clip.source == "rides":
         return not clip.alteration or clip.name == "rides/mirrored/quiet.mp4"
     is_long = clip.source in ("several cameras", "doors from above")
-    return not clip.alteration and not is_long and zlib.crc32(clip.case.name.encode()) % PART_ONE_IN == 0
+    one_in = (
+        PART_ONE_IN // 2 + 1
+        if clip.case.truth.fall == "yes" or clip.case.truth.boardings is not None
+        else PART_ONE_IN
+    )
+    return not clip.alteration and not is_long and zlib.crc32(clip.case.name.encode()) % one_in == 0

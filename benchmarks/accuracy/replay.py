@@ -16,7 +16,7 @@ from pipeline.evaluation.scores import FALL_WINDOW_S, SAME_PERSON_IOU, FileScore
 from pipeline.evaluation.truth import CountLabels
 from training.fit_cabin import Examples, Moment
 
-ONE_ACTOR = {"cauca", "gm", "home", "ur"}
+ONE_ACTOR = {"gm", "ur"}
 """Rooms with one person in them, whose furniture shows what else is taken for people."""
 MOMENT_STEP_S = 2.0
 
@@ -76,7 +76,7 @@ def _collecting(result: Result, played):
         labels = truth if truth.has_counts else span
         if labels and (step.is_last or result.clip.source == "rides" or not result.clip.people):
             examples.moments.append(_moment(monitor, labels))
-        elif step.is_last and result.clip.source in ONE_ACTOR:
+        elif step.is_last and result.clip.source in ONE_ACTOR and not result.clip.alteration:
             examples.moments.append(_moment(monitor, CountLabels(total=(0, 1))))
         if step.is_last and (people := truth.people or result.clip.people):
             _match(monitor, people, examples, is_everyone=not truth.people)
