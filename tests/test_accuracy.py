@@ -5,7 +5,12 @@ import pytest
 from benchmarks.accuracy import figures, gate
 from benchmarks.accuracy.clips import find_clips, is_in_part
 from benchmarks.accuracy.replay import replay
+from pipeline.analysis.steps import analyse
 from pipeline.cabin.passengers.parameters import FITTED, chance
+from pipeline.config.root import Config
+from pipeline.detection import open_detector
+from pipeline.sources.recording import read_recording
+from tests.support.media import ffmpeg
 from tests.support.parts import shared
 from training.priors import PRIOR
 
@@ -43,3 +48,19 @@ def test_a_worse_figure_is_a_regression_in_either_direction():
         3,
         [],
     )
+
+
+@pytest.mark.usefixtures("weights")
+def test_someone_who_lies_on_the_floor_from_the_first_frame_is_down(tmp_path):
+    picture = ffmpeg(
+        "-sseof", -0.1, "-i", shared("footage/falls/gm-s2-fall-13.mp4"), "-frames:v", 1, tmp_path / "end.png"
+    )
+    noisy = "scale=640:-2,format=yuv420p,noise=alls=6:allf=t"
+    video = ffmpeg("-loop", 1, "-framerate", 10, "-i", picture, "-t", 6, "-vf", noisy, tmp_path / "held.mp4")
+    config = Config(cameras=[{}])
+
+    steps = analyse(read_recording(video, config.cameras[0]), config, open_detector(config.detector))
+    reports = [report for step in steps for report in step.reports]
+
+    assert {report.lying for report in reports if report.type == "occupancy"} == {1}
+    assert {report.kind for report in reports if report.type == "incident"} == {"person_down"}

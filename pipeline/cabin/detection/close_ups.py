@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detectors.boxes import as_box
-from detectors.types import Box
+from detectors.types import WHOLE_PICTURE, Box
 from pipeline.cabin.camera.model import CameraModel
 from pipeline.cabin.detection.requests import Tile
 from pipeline.cabin.passengers.track import Track
@@ -20,6 +20,8 @@ LENGTHS = 1.6
 """Its side, in the longest that the person has lately been. They can end up stretched out to either side."""
 GRID = 1 / 6
 """Of the picture's height. A close-up that stays where it is can be replayed from a record."""
+WIDEST = 0.9
+"""Of the picture's height. Someone wider fits in no square."""
 MOST = 2
 """At a time."""
 
@@ -31,6 +33,8 @@ def close_ups(tracks: Sequence[Track], model: CameraModel) -> tuple[Tile, ...]:
 
 
 def _place(track: Track, aspect: float) -> Box:
+    if track.last.sides[0] > WIDEST:
+        return WHOLE_PICTURE
     size = np.array([aspect, 1])
     side = np.ceil(LENGTHS * max(float(sample.sides.max()) for sample in track.history) / GRID) * GRID
     side = min(side, size.min())

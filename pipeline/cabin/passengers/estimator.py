@@ -200,6 +200,10 @@ class Estimator:
             share = replaced_share(
                 track, change, elapsed_s, (parameters.posture_memory_s, parameters.unchanged_memory_s)
             )
+            # A faint box is often only a part of someone, so it does not outvote a sure one.
+            share *= (
+                min(track.last.confidence / min(max(old.confidence for old in track.history), FAIR), 1) ** 2
+            )
             track.standing.add(
                 posture.standing_evidence(track, self.has_seat_map, head_heights.get(track, 0), restless),
                 share,
