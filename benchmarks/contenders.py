@@ -22,7 +22,7 @@ WARM_UP_FRAMES = 75
 def cabinsight(clips):
     from pipeline.analysis import analyse
     from pipeline.config.detector import DetectorSettings
-    from pipeline.detection import open_detector
+    from pipeline.inference.opening import open_detector
     from pipeline.sources.recording import read_recording
 
     detector = open_detector(DetectorSettings(device="CPU"))

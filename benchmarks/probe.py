@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pipeline.config.loader import load_config
 from pipeline.daemon.service import Daemon
-from pipeline.detection import open_detector
 from pipeline.events.cabin import Door
+from pipeline.inference.opening import open_detector
 from pipeline.logs import start_logging
 
 MARKER_INTERVAL_S = 0.5

@@ -19,8 +19,8 @@ from pipeline.cabin.vehicle import Vehicle
 from pipeline.config.cameras import DoorZone
 from pipeline.config.detector import DetectorSettings
 from pipeline.config.loader import load_config
-from pipeline.detection import open_detector
-from pipeline.inference import detect_tiles
+from pipeline.inference.opening import open_detector
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.recording import read_recording
 from tests.support.daemon import running_daemon
 

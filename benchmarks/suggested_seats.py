@@ -18,10 +18,10 @@ from pipeline.analysis.job import for_camera
 from pipeline.cabin.passengers.suggestions import SeatFinder
 from pipeline.config.cameras import Seat
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
 from pipeline.evaluation.runner import load_settings
 from pipeline.evaluation.scores import score_file
 from pipeline.evaluation.truth import Truth, locate, read_truth
+from pipeline.inference.opening import open_detector
 from pipeline.sources.recording import read_recording
 
 

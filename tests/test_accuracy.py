@@ -8,7 +8,7 @@ from benchmarks.accuracy.replay import replay
 from pipeline.analysis.steps import analyse
 from pipeline.cabin.passengers.parameters import FITTED, chance
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
+from pipeline.inference.opening import open_detector
 from pipeline.sources.recording import read_recording
 from tests.support.media import ffmpeg
 from tests.support.parts import shared

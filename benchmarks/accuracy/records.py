@@ -13,8 +13,8 @@ from detectors.types import Image
 from pipeline.analysis.recordings import Recording
 from pipeline.cabin.detection.requests import DetectionResult, Tile
 from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
-from pipeline.inference import detect_tiles
+from pipeline.inference.opening import open_detector
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.frame import Frame
 from tests.support.parts import CACHE
 

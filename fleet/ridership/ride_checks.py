@@ -17,7 +17,7 @@ from fleet.ridership.sheets import (
     seconds_of_day,
 )
 from fleet.ridership.views import Accuracy, Result, UnusedRow, Verdict
-from pipeline.bias import Tally, door_bias, samples_needed
+from pipeline.evaluation.bias import Tally, door_bias, samples_needed
 
 LAYOUT = Layout(
     {

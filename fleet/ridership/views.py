@@ -6,7 +6,7 @@ from uuid import UUID
 
 from fleet.ridership.current import Match
 from fleet.views import Named
-from pipeline.bias import Bias
+from pipeline.evaluation.bias import Bias
 from pipeline.events.base import Location, Model, Timestamp
 
 Result = Literal["passes", "fails", "too_few_stops"]

@@ -24,16 +24,16 @@ from pipeline.cabin.signals import Reading
 from pipeline.captions.service import Captions
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
 from pipeline.errors import InputError
 from pipeline.events import Body, Event
 from pipeline.events.cabin import People, PersonSeen
 from pipeline.events.caption import Caption
-from pipeline.inference import detect_tiles
-from pipeline.orientation import OrientationCheck
+from pipeline.inference.opening import open_detector
+from pipeline.inference.orientation import OrientationCheck
+from pipeline.inference.tiles import detect_tiles
+from pipeline.outputs.stamps import Stamper
 from pipeline.sources.frame import Frame
 from pipeline.sources.recording import is_picture
-from pipeline.stamps import Stamper
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from pipeline.cabin.signals import Reading
 from pipeline.cabin.vehicle import Report, Vehicle
 from pipeline.config.root import Config
-from pipeline.inference import detect_tiles
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.frame import Frame
 
 TICK_S = 0.1

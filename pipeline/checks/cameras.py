@@ -9,7 +9,7 @@ from pipeline.cabin.detection.requests import THUMBNAIL_SIZE_PX
 from pipeline.checks.result import Result
 from pipeline.config.cameras import Camera
 from pipeline.errors import InputError
-from pipeline.orientation import OrientationCheck
+from pipeline.inference.orientation import OrientationCheck
 from pipeline.sources.decoding import SourceError
 from pipeline.sources.diagnostics import Diagnostics
 from pipeline.sources.frame import Frame

@@ -8,8 +8,8 @@ from detectors.taught import SOURCE_PX
 from detectors.types import DetectorError
 from pipeline.checks.result import Result
 from pipeline.config.cameras import Camera
-from pipeline.detection import open_taught
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_taught
 from pipeline.sources.frame import Frame
 from pipeline.teaching.view import is_same_view
 

@@ -18,12 +18,12 @@ from pipeline.checks.taught import check_taught
 from pipeline.config.root import Config
 from pipeline.config.saved_zones import SavedZones
 from pipeline.config.web import TOKEN_SETTING, WebSettings
-from pipeline.detection import open_detector
 from pipeline.errors import InputError
 from pipeline.http.site import Site
+from pipeline.inference.opening import open_detector
 from pipeline.outputs.brokers.probe import probe
+from pipeline.outputs.stamps import EARLIEST_PLAUSIBLE, kernel_clock_is_synced
 from pipeline.sources.frame import Frame
-from pipeline.stamps import EARLIEST_PLAUSIBLE, kernel_clock_is_synced
 
 
 def run_trials(config: Config) -> Iterator[Result]:

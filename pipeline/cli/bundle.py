@@ -30,7 +30,7 @@ def bundle(
     ] = None,
 ) -> None:
     """Make one signed archive with the software and models that a vehicle needs."""
-    from pipeline.bundling import make_bundle
+    from pipeline.cli.bundling import make_bundle
     from pipeline.config.loader import load_config
     from pipeline.logs import start_logging
     from pipeline.rollout import signatures

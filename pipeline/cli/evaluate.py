@@ -23,11 +23,11 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
-    from pipeline.detection import open_detector
     from pipeline.evaluation.runner import load_settings, score_files
     from pipeline.evaluation.summary import summarise
     from pipeline.evaluation.tables import tables
     from pipeline.evaluation.truth import read_truth
+    from pipeline.inference.opening import open_detector
     from pipeline.logs import start_logging
 
     start_logging()

@@ -8,7 +8,7 @@ def models(config_files: ConfigFiles = None) -> None:
     from detectors.weights import models_folder
     from pipeline.captions.fetch import fetch_captioner
     from pipeline.config.loader import load_config
-    from pipeline.detection import open_detector
+    from pipeline.inference.opening import open_detector
     from pipeline.logs import start_logging
 
     start_logging()

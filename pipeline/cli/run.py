@@ -23,7 +23,7 @@ def run(config_files: ConfigFiles = None) -> None:
 
     from pipeline.config.loader import load_config
     from pipeline.daemon.service import Daemon, DaemonError
-    from pipeline.detection import open_detector
+    from pipeline.inference.opening import open_detector
     from pipeline.logs import start_logging
 
     start_logging()

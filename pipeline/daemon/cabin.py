@@ -21,8 +21,8 @@ from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
 from pipeline.daemon.memory import read_memories, write_memories
 from pipeline.events.cabin import Incident
+from pipeline.outputs.stamps import Stamper
 from pipeline.sources.frame import Frame
-from pipeline.stamps import Stamper
 
 FIRST_SAVE_S = 5.0
 """After a start or a new view, so that a knock in the next power cut is noticed."""

@@ -12,7 +12,7 @@ from pipeline.config.root import Config
 from pipeline.daemon.feed import Feed
 from pipeline.daemon.scheduler import Scheduler, Slot
 from pipeline.events.health import CameraHealth, CameraState, DetectorHealth, Health
-from pipeline.orientation import OrientationCheck
+from pipeline.inference.orientation import OrientationCheck
 from pipeline.rollout.status import describe
 
 _LOGIN = {"username", "password", "cert_file", "key_file"}

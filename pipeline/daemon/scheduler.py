@@ -11,7 +11,7 @@ from pipeline.cabin.detection.requests import DetectionRequest, DetectionResult,
 from pipeline.daemon.frames import RecentFrames
 from pipeline.daemon.load import Load
 from pipeline.daemon.meters import Recent
-from pipeline.inference import detect_tiles
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.frame import Frame
 
 log = logging.getLogger(__name__)

@@ -28,16 +28,16 @@ from pipeline.daemon.scheduler import Scheduler
 from pipeline.daemon.signals import LiveSignals
 from pipeline.daemon.supervisor import Job, Supervisor
 from pipeline.daemon.systemd import Notifier
-from pipeline.detection import taught_names
 from pipeline.errors import InputError
 from pipeline.events import Body, Event
 from pipeline.events.base import Location, topic
 from pipeline.events.health import Health, Versions
-from pipeline.orientation import OrientationCheck
+from pipeline.inference.opening import taught_names
+from pipeline.inference.orientation import OrientationCheck
 from pipeline.outputs.delivery import Delivery
+from pipeline.outputs.stamps import Stamper
 from pipeline.privacy.pictures import Pictures
 from pipeline.sources.frame import Frame
-from pipeline.stamps import Stamper
 from pipeline.version import software_version
 
 log = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ from pipeline.captions.fetch import fetch_captioner
 from pipeline.config.cameras import MAX_CAMERAS, Camera
 from pipeline.config.captioner import CaptionerSettings
 from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_detector
 from pipeline.outputs.video import VideoWriter
 from pipeline.sources.recording import is_picture, read_recording
 

@@ -19,8 +19,8 @@ from pipeline.daemon.service import Viewer
 from pipeline.events import Body
 from pipeline.events.health import CameraHealth, DetectorHealth, Health, Versions
 from pipeline.outputs.delivery import Delivery
+from pipeline.outputs.stamps import Stamper
 from pipeline.sources.recording import read_recording
-from pipeline.stamps import Stamper
 from pipeline.version import software_version
 from pipeline.web.page import Page
 

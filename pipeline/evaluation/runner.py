@@ -15,7 +15,7 @@ from pipeline.config.root import Config
 from pipeline.errors import InputError
 from pipeline.evaluation.scores import FileScore, Timed, score_file
 from pipeline.evaluation.truth import Truth, locate
-from pipeline.inference import detect_tiles
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.recording import is_picture
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from detectors.boxes import overlaps
 from detectors.types import Person
-from pipeline.bias import Tally
 from pipeline.cabin.vehicle import Report
+from pipeline.evaluation.bias import Tally
 from pipeline.evaluation.counts import COUNT_LAG_S, LastCount, last_count, moments
 from pipeline.evaluation.departures import readiness
 from pipeline.evaluation.truth import LabelledPerson, RoadLabels, Truth

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 
-from pipeline.bias import Bias, door_bias
+from pipeline.evaluation.bias import Bias, door_bias
 from pipeline.evaluation.counts import MOMENTS_PER_S, LastCount
 from pipeline.evaluation.scores import FALL_WINDOW_S, FileScore, Share, share
 

@@ -5,7 +5,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from pipeline.bias import Bias
+from pipeline.evaluation.bias import Bias
 from pipeline.evaluation.scores import FALL_WINDOW_S, Share
 from pipeline.evaluation.summary import Rate, Summary
 

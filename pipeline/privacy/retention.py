@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.config.root import Config
-from pipeline.stamps import EARLIEST_PLAUSIBLE
+from pipeline.outputs.stamps import EARLIEST_PLAUSIBLE
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from pipeline.cabin.camera import zones
 from pipeline.cabin.detection.requests import DetectionResult, Tile
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.inference import detect_tiles
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.frame import Frame
 from pipeline.teaching.dataset import Labelled
 from pipeline.teaching.fitting import Sample

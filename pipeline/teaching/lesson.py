@@ -14,9 +14,9 @@ from detectors.types import DetectorError
 from detectors.weights import find_person_model
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
 from pipeline.durable import write_durably
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_detector
 from pipeline.sources.diagnostics import Diagnostics
 from pipeline.sources.frame import Frame
 from pipeline.sources.recording import read_recording

@@ -16,8 +16,8 @@ from pipeline.analysis.recordings import Part, Recording
 from pipeline.analysis.ride import find_ride
 from pipeline.analysis.steps import analyse
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_detector
 from pipeline.sources.frame import Frame
 from pipeline.teaching.dataset import VALIDATION_SHARE, Dataset, Labelled, Picture, read_dataset
 

@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 
 from detectors.taught import POSTURES
 from detectors.types import Box, Image
-from pipeline.bias import student_975
+from pipeline.evaluation.bias import student_975
 from pipeline.teaching.comparison import Answer, Trial
 
 ENOUGH_PICTURES = 15

@@ -15,7 +15,7 @@ from pipeline.events import (
     OccupancyEvent,
     SurroundingsEvent,
 )
-from pipeline.stamps import EARLIEST_PLAUSIBLE
+from pipeline.outputs.stamps import EARLIEST_PLAUSIBLE
 from pipeline.web.history import IncidentRecord, Quote
 
 ENDED_INCIDENTS_KEPT = 20

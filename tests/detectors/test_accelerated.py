@@ -14,9 +14,9 @@ from detectors import accelerated, known_answer
 from detectors.accelerated import AcceleratedDetector
 from detectors.boxes import overlaps
 from detectors.types import CLEAR, Detections, DetectorError, DetectorUnavailableError
-from pipeline import detection
 from pipeline.config.detector import DetectorSettings, ProfileSettings
 from pipeline.errors import InputError
+from pipeline.inference import opening
 from tests.support.media import STREET
 
 SMALL = ProfileSettings(size_px=320)
@@ -25,7 +25,7 @@ NOBODY = Detections(np.zeros((0, 4)), np.zeros(0), np.zeros((0, 17, 3)), 1)
 
 @pytest.fixture(scope="module")
 def cpu(weights):
-    return detection.open_detector(DetectorSettings(device="CPU", profile=SMALL, person_profile=SMALL))
+    return opening.open_detector(DetectorSettings(device="CPU", profile=SMALL, person_profile=SMALL))
 
 
 class Gpu:
@@ -92,9 +92,9 @@ def test_a_named_device_is_never_replaced(cpu):
 
 
 def test_auto_takes_the_cpu_when_the_gpu_cannot_even_load(cpu, monkeypatch):
-    monkeypatch.setattr(detection, "_open", lambda asked, _: cpu if asked.device == "cpu" else lost(asked))
+    monkeypatch.setattr(opening, "_open", lambda asked, _: cpu if asked.device == "cpu" else lost(asked))
     monkeypatch.setattr(cpu, "warnings", [])
-    assert "CL_OUT_OF_RESOURCES" in detection.open_detector(DetectorSettings()).warnings[-1]
+    assert "CL_OUT_OF_RESOURCES" in opening.open_detector(DetectorSettings()).warnings[-1]
 
 
 def test_padding_leaves_people_where_they_are(cpu):
@@ -140,12 +140,12 @@ def test_nan_is_a_fault_and_not_an_empty_cabin(weights, monkeypatch, has_sparse_
     if not has_sparse_head:
         monkeypatch.setattr(openvino_yolo.SparseHead, "of", lambda *_: None)
     with pytest.raises(DetectorError, match="NaN"):
-        detection.open_detector(DetectorSettings(device="CPU")).detect(np.zeros((64, 64, 3), np.uint8))
+        opening.open_detector(DetectorSettings(device="CPU")).detect(np.zeros((64, 64, 3), np.uint8))
 
 
 def test_the_stock_models_must_find_the_figure_on_the_cpu_too(cpu, monkeypatch):
-    monkeypatch.setattr(detection, "_open", lambda *_: cpu)
-    assert detection.open_detector(DetectorSettings(), proves=True) is cpu
+    monkeypatch.setattr(opening, "_open", lambda *_: cpu)
+    assert opening.open_detector(DetectorSettings(), proves=True) is cpu
     monkeypatch.setattr(cpu, "detect", lambda *_: NOBODY)
     with pytest.raises(InputError, match="does not find the test figure"):
-        detection.open_detector(DetectorSettings(), proves=True)
+        opening.open_detector(DetectorSettings(), proves=True)

@@ -11,9 +11,9 @@ from detectors.types import DetectorError
 from pipeline.cabin.detection.requests import Tile
 from pipeline.config.cameras import Camera
 from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
 from pipeline.errors import InputError
-from pipeline.inference import detect_tiles
+from pipeline.inference.opening import open_detector
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.recording import read_recording
 from tests.support.media import STREET, street_video
 

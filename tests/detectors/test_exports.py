@@ -9,7 +9,7 @@ import pytest
 from detectors.types import CLEAR, DetectorError
 from detectors.weights import find_checkpoint, fingerprint
 from detectors.yolo import Layout
-from pipeline.bundling import _detector_files
+from pipeline.cli.bundling import _detector_files
 from pipeline.config.detector import DetectorSettings
 from pipeline.errors import InputError
 from tests.detectors.test_stages import PICTURE, assert_finds_the_pedestrians, detector_with

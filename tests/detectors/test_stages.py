@@ -17,8 +17,8 @@ from detectors.profiles import Profile
 from detectors.types import CLEAR, FAINT, FAIR, DetectorError
 from detectors.yolo import Layout
 from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
 from pipeline.errors import InputError, UnavailableError
+from pipeline.inference.opening import open_detector
 from tests.support.media import STREET
 from tests.support.parts import missing
 

@@ -12,7 +12,7 @@ from pipeline.events.delivery import BrokerHealth, OutboxHealth
 from pipeline.events.health import DetectorHealth, Health, Versions
 from pipeline.outputs.delivery import Delivery
 from pipeline.outputs.messages import Destination, Rank
-from pipeline.stamps import Stamper
+from pipeline.outputs.stamps import Stamper
 from tests.support.broker import Subscriber
 from tests.support.parts import wait_for
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from pipeline.durable import write_durably
 from pipeline.events.media import MediaKind
-from pipeline.stamps import EARLIEST_PLAUSIBLE
+from pipeline.outputs.stamps import EARLIEST_PLAUSIBLE
 
 DAY_S = 86_400
 KEPT_FOR_STILLS = 0.1

@@ -8,9 +8,9 @@ import pytest
 from pipeline.analysis.ride import find_ride
 from pipeline.analysis.steps import Gap, drive
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
 from pipeline.errors import InputError
-from pipeline.inference import detect_tiles
+from pipeline.inference.opening import open_detector
+from pipeline.inference.tiles import detect_tiles
 from tests.support.media import street_video
 
 BUS = Config(cameras=[{"name": "front"}, {"name": "rear"}])

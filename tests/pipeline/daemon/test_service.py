@@ -13,7 +13,7 @@ import pytest
 from pipeline.config.loader import load_config
 from pipeline.daemon import scheduler
 from pipeline.daemon.service import Daemon, DaemonError
-from pipeline.detection import open_detector
+from pipeline.inference.opening import open_detector
 from tests.support.daemon import on_a_thread, running_daemon, write_config
 from tests.support.fms import DC2, fms_sending, speed_frame
 from tests.support.media import ffmpeg, street_video
@@ -187,9 +187,10 @@ def test_a_detector_that_hangs_ends_the_daemon(faulty_daemon, monkeypatch):
 
 PAUSED_FOR_AN_HOUR = """
 import os, signal, time
-from pipeline import cli, detection
+from pipeline import cli
+from pipeline.inference import opening
 
-opened, monotonic = detection.open_detector, time.monotonic
+opened, monotonic = opening.open_detector, time.monotonic
 
 def open_pausing(*arguments):
     detector = opened(*arguments)
@@ -205,7 +206,7 @@ def open_pausing(*arguments):
     detector.detect = pause_once
     return detector
 
-detection.open_detector = open_pausing
+opening.open_detector = open_pausing
 cli.main()
 """
 

@@ -8,7 +8,7 @@ import pytest
 from pipeline.config.detector import DetectorSettings
 from pipeline.config.loader import load_config
 from pipeline.daemon.service import Daemon
-from pipeline.detection import open_detector
+from pipeline.inference.opening import open_detector
 from tests.support.daemon import on_a_thread, write_config
 from tests.support.media import street_video
 from tests.support.parts import wait_for

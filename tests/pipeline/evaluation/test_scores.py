@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detectors.types import Person
-from pipeline.bias import Tally, door_bias
+from pipeline.evaluation.bias import Tally, door_bias
 from pipeline.evaluation.scores import Share, score_file
 from pipeline.evaluation.summary import Rate, summarise
 from pipeline.evaluation.truth import Truth

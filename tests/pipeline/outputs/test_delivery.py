@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pipeline import stamps
 from pipeline.errors import InputError
 from pipeline.events.surroundings import Surroundings
 from pipeline.outputs import delivery as delivery_module
+from pipeline.outputs import stamps
 from pipeline.outputs.brokers import endpoint, link, route
 from pipeline.outputs.delivery import Delivery
 from tests.support.broker import Mosquitto, Subscriber

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.config.saved_zones import SavedZones, Zones
 from pipeline.daemon.service import Daemon
-from pipeline.detection import open_detector
+from pipeline.inference.opening import open_detector
 from pipeline.privacy import clips
 from tests.support.daemon import on_a_thread
 from tests.support.events import configured, incident

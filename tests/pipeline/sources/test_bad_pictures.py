@@ -5,7 +5,7 @@ import pytest
 from pipeline.analysis import analyse
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.detection import open_detector
+from pipeline.inference.opening import open_detector
 from pipeline.sources.recording import read_recording
 from tests.support.media import NOISE, ffmpeg, street_video
 

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from detectors.taught import TaughtModel
-from pipeline.bundling import _taught_files
 from pipeline.checks.taught import check_taught
+from pipeline.cli.bundling import _taught_files
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
-from pipeline.detection import open_taught, taught_names
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_taught, taught_names
 from pipeline.sources.frame import Frame
 from pipeline.teaching.lesson import give_lesson
 from tests.support.media import STREET

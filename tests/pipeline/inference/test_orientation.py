@@ -7,8 +7,8 @@ import pytest
 
 from pipeline.config.cameras import Camera
 from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
-from pipeline.orientation import OrientationCheck
+from pipeline.inference.opening import open_detector
+from pipeline.inference.orientation import OrientationCheck
 from pipeline.sources.frame import Frame
 from tests.support.media import STREET
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pipeline import stamps
 from pipeline.config.root import VehicleSettings
 from pipeline.events.delivery import Status
+from pipeline.outputs import stamps
 
 
 @pytest.mark.parametrize(

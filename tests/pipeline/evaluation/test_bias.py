@@ -1,7 +1,7 @@
 import pytest
 from scipy.special import stdtrit
 
-from pipeline.bias import Tally, door_bias, samples_needed, student_975
+from pipeline.evaluation.bias import Tally, door_bias, samples_needed, student_975
 
 
 def doors(over, under, size=6_200):

@@ -12,7 +12,7 @@ from detectors.posture.body import SEEN
 from detectors.types import CLEAR, Detections, Detector, Floats
 from pipeline.cabin.detection.requests import Tile
 from pipeline.config.cameras import Camera
-from pipeline.inference import detect_tiles
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.frame import Frame
 
 TURNS = 4

@@ -4,8 +4,8 @@ import pytest
 
 from pipeline.cabin.detection.requests import Tile
 from pipeline.config.detector import DetectorSettings
-from pipeline.detection import open_detector
-from pipeline.inference import detect_tiles
+from pipeline.inference.opening import open_detector
+from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.frame import Frame
 from tests.support.media import STREET
 

@@ -11,8 +11,8 @@ from detectors.taught import SOURCE_PX
 from detectors.types import Detections, Detector, DetectorError, Floats, Image
 from pipeline.cabin.camera.lens import View
 from pipeline.cabin.detection.requests import DetectionResult, Tile
-from pipeline.detection import open_taught
 from pipeline.errors import UnavailableError
+from pipeline.inference.opening import open_taught
 from pipeline.sources.frame import Frame
 
 DIM_BELOW = 150

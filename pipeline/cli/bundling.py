@@ -22,8 +22,8 @@ from detectors.weights import (
 from pipeline.captions.fetch import portable_captioner
 from pipeline.config.detector import DetectorSettings
 from pipeline.config.root import Config
-from pipeline.detection import open_detector, taught_names
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_detector, taught_names
 from pipeline.rollout import archive
 from pipeline.rollout.programs import run
 from pipeline.version import PACKAGES, PACKAGES_FOLDER, software_version

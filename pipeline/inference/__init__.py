@@ -1,0 +1,1 @@
+"""Opening the detector, and showing it frames."""
