@@ -25,6 +25,7 @@ MAX_VALUES = 50_000
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 _CURLY_QUOTES = ("\u201c", "\u201e", "\u2018")
 _BEFORE_VALUE = re.compile(r"^[\s-]*(\w+\s*:\s*)?")
+QUOTE_COMMAS = "put a space after each colon, and a value that holds a comma in quotes"
 _QUOTE_IT = "put a value in 'single quotes' if it starts with a symbol or holds a backslash, `: ` or ` #`"
 
 
@@ -36,6 +37,8 @@ class Node:
     """For a value in a mapping, the line of its key."""
     bare: bool = False
     """Whether it is text without quotes."""
+    may_be_secret: bool = False
+    """Whether its key may be the rest of a password, which YAML has cut at a comma."""
 
     @property
     def blank(self) -> bool:
@@ -115,7 +118,7 @@ class _Builder:
     """Builds from the parser's events, so that a limit is met before the work is done."""
 
     def __init__(self, path: Path, text: str) -> None:
-        self._path = path
+        self._path, self._text = path, text
         self._events: Iterator[yaml.Event] = yaml.parse(text, yaml.BaseLoader)
         self._anchors: dict[str | None, tuple[Node, int]] = {}
         self._values = 0
@@ -126,7 +129,8 @@ class _Builder:
                 yield self._node(event, 0)
 
     def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
-        node = Node("", self._path, event.start_mark.line + 1 if event.start_mark else 1)
+        line, index = (event.start_mark.line + 1, event.start_mark.index) if event.start_mark else (1, 0)
+        node = Node("", self._path, line, may_be_secret=self._text.endswith(",", 0, index))
         values_before = self._values
         if depth > MAX_DEPTH:
             raise node.error(f"nested too deeply: the limit is {MAX_DEPTH} levels")
@@ -173,10 +177,14 @@ class _Builder:
         for key, child in zip(children, children, strict=True):
             if not isinstance(key.value, str):
                 raise key.error(f"a key must be a word; {_QUOTE_IT}")
+            is_stray = child.blank and any(other.line == key.line for other in own.values())
+            may_be_secret = key.may_be_secret or is_stray
+            if key.value in own and may_be_secret:
+                raise key.error(f"a duplicate key; {QUOTE_COMMAS}")
             if key.value in own:
                 raise key.error(f"duplicate key `{key.value}`: it is already on line {own[key.value].line}")
             if key.value != "<<":
-                own[key.value] = replace(child, line=key.line)
+                own[key.value] = replace(child, line=key.line, may_be_secret=may_be_secret)
                 continue
             for parent in child.value if isinstance(child.value, list) else [child]:
                 if not isinstance(parent.value, dict):

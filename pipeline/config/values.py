@@ -12,7 +12,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, SecretStr
 
-from pipeline.config.document import Node
+from pipeline.config.document import QUOTE_COMMAS, Node
 from pipeline.config.references import UnresolvedError, expand
 from pipeline.errors import InputError
 
@@ -150,10 +150,12 @@ def _typed(text: str, kinds: list[Any]) -> object:
 def _unknown_key(key: str, node: Node, valid: Collection[str], keys: Keys) -> str:
     where = f" in {dotted(keys)}" if keys else ""
     nearest = difflib.get_close_matches(key.lower(), valid, n=1, cutoff=0.5)
+    if node.may_be_secret:
+        return f"an unknown key{where}; {QUOTE_COMMAS}"
     if ":" in key:
         return f"put a space after the colon of `{key.partition(':')[0]}`{where}"
-    if node.blank and not nearest and keys:  # It may be the rest of a password that holds a comma.
-        return f"an unknown key with no value{where}; put a value that holds a comma in quotes"
+    if node.blank and not nearest and keys:  # It may be a password that has slipped to a line of its own.
+        return f"an unknown key with no value{where}; the keys here are {', '.join(valid)}"
     if nearest:
         return f"unknown key `{key}`{where}; did you mean `{nearest[0]}`?"
     return f"unknown key `{key}`{where}; the keys here are {', '.join(valid)}"

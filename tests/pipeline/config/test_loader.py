@@ -166,7 +166,18 @@ def test_a_file_that_is_missing_or_huge_is_refused(load, tmp_path):
         camera("pasword: hunter2"),
         camera("password: hunter2", "password: hunter2"),
         "cameras: [{password:hunter2}]",
-        "cameras: [{password: a,xqhunter2}]",
+        *(
+            f"cameras: [{{password: a,{rest}}}]"
+            for rest in (
+                "xqhunter2",
+                "userhunter2",
+                " userhunter2",
+                " hunter2:x",
+                "hunter2: x",
+                "hunter2,hunter2",
+            )
+        ),
+        "mqtt: {url: mqtt://user:a,hunter2@broker:1883}",
         "cameras: ['rtsp://a:hunter2@camera']",
         "mqtt: {url: 'nonsense://a:hunter2@:port', zzz: 1}",
     ],
