@@ -1,6 +1,6 @@
 """The values that pass between the daemon, the worker and its back end."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -88,6 +88,8 @@ class Plan:
 class Shot:
     time_s: float
     jpeg: bytes = field(repr=False)
+    masks: frozenset[Hashable] = frozenset()
+    """The privacy masks that are already blacked out in it."""
 
 
 @dataclass(frozen=True)

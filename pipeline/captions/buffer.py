@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import cv2
@@ -23,7 +23,11 @@ _Timed = TypeVar("_Timed", Frame, Shot)
 
 
 def shoot(frame: Frame, side_px: int = DEFAULT.kept_side_px) -> Shot:
-    return _encoded(frame.time_s, frame.image(min(side_px, max(frame.size))))
+    return Shot(frame.time_s, _encoded(frame.image(min(side_px, max(frame.size)))), frozenset(frame.masks))
+
+
+def decode_jpeg(jpeg: bytes) -> Image:
+    return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
 
 
 def at_rate(items: Iterable[_Timed], rate_hz: float) -> Iterator[_Timed]:
@@ -45,13 +49,12 @@ class FrameBuffer:
     It keeps the highest rate and the largest size that any reader needs, and nothing until there is one.
     """
 
-    def __init__(self) -> None:
-        self.masks: tuple[Polygon, ...] = ()
+    def __init__(self, masks: tuple[Polygon, ...] = ()) -> None:
+        self.masks = masks
         """The camera's present masks. They also cover the shots from before they were saved."""
         self._lock = threading.Lock()
         self._needs: dict[str, tuple[float, int]] = {}
-        self._shots: deque[tuple[Shot, tuple[Polygon, ...]]] = deque()
-        """Each with the masks that it was taken with."""
+        self._shots: deque[Shot] = deque()
         self._rate_hz, self._side_px = 0.0, 0
 
     def need(self, reader: str, rate_hz: float, side_px: int) -> None:
@@ -63,39 +66,37 @@ class FrameBuffer:
 
     def keep(self, frame: Frame) -> None:
         with self._lock:
-            newest_s = self._shots[-1][0].time_s if self._shots else None
+            newest_s = self._shots[-1].time_s if self._shots else None
             rate_hz, side_px = self._rate_hz, self._side_px
         # By slots of the clock, since a least spacing would halve a camera that is only a little faster.
         if not rate_hz or (newest_s is not None and _slot(newest_s, rate_hz) >= _slot(frame.time_s, rate_hz)):
             return
         shot = shoot(frame, side_px)
         with self._lock:
-            self._shots.append((shot, frame.masks))
-            while self._shots[0][0].time_s <= shot.time_s - KEPT_S:
+            self._shots.append(shot)
+            while self._shots[0].time_s <= shot.time_s - KEPT_S:
                 self._shots.popleft()
 
     def cut(self, start_s: float, end_s: float) -> tuple[Shot, ...]:
         """Oldest first."""
         with self._lock:
-            kept = [(shot, masks) for shot, masks in self._shots if start_s <= shot.time_s <= end_s]
-        return tuple(_masked(shot, set(self.masks) - set(masks)) for shot, masks in kept)
+            kept = [shot for shot in self._shots if start_s <= shot.time_s <= end_s]
+        return tuple(map(self.masked, kept))
+
+    def masked(self, shot: Shot) -> Shot:
+        """With the masks that were saved since it was taken."""
+        if not (new := set(self.masks) - shot.masks):
+            return shot
+        black_out(image := decode_jpeg(shot.jpeg), new)
+        return Shot(shot.time_s, _encoded(image), shot.masks | new)
 
     def clear(self) -> None:
         with self._lock:
             self._shots.clear()
 
 
-def _masked(shot: Shot, masks: Collection[Polygon]) -> Shot:
-    if not masks:
-        return shot
-    image = np.asarray(cv2.imdecode(np.frombuffer(shot.jpeg, np.uint8), cv2.IMREAD_COLOR))
-    black_out(image, masks)
-    return _encoded(shot.time_s, image)
-
-
-def _encoded(time_s: float, image: Image) -> Shot:
-    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-    return Shot(time_s, jpeg.tobytes())
+def _encoded(image: Image) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
 
 def _slot(time_s: float, rate_hz: float) -> int:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import Protocol
 
 from detectors.types import Person
@@ -58,9 +57,7 @@ class Captions:
         self._is_on = config.captioner.backend != "none"
         self._cameras = config.cameras or (Camera(),)
         self._emit, self._utc = emit, utc
-        roads = {camera.name for camera in self._cameras if camera.role == "road"}
-        compose = partial(Composer.of_job, road_cameras=roads, configured=self._settings.prompts)
-        self._runner = Runner(setup_of(self._settings), compose, self._report)
+        self._runner = Runner(setup_of(self._settings), self._compose, self._report)
         self._gate = Gate([camera.name for camera in self._cameras])
         self._refusals = RateLimit()
         self._gpus = intel_gpus()
@@ -68,7 +65,7 @@ class Captions:
         self._latency_s: float | None = None
         self._clock = (0.0, time.monotonic())
         """The caller's latest time and when it came. In `analyze` it stands still while the model works."""
-        self.buffers = {camera.name: FrameBuffer() for camera in self._cameras}
+        self.buffers = {camera.name: FrameBuffer(camera.masks) for camera in self._cameras}
         """By camera. `keep` fills them for every reader, even with captions off."""
         self.reset([incident for incident in open_incidents if incident.camera in self.buffers])
 
@@ -196,6 +193,12 @@ class Captions:
                 self._runner.submit(job)
             else:
                 self._report(job, None, "the camera gave no pictures in this window")
+
+    def _compose(self, composer: Composer, job: Job) -> Words | None:
+        # A mask may have been saved while the job was queued.
+        job = replace(job, shots=tuple(map(self.buffers[job.lead.camera or ""].masked, job.shots)))
+        roads = {camera.name for camera in self._cameras if camera.role == "road"}
+        return composer.of_job(job, road_cameras=roads, configured=self._settings.prompts)
 
     def _is_news(self, job: Job, words: Words | None) -> bool:
         """Whether a routine caption says something that this camera's last one did not."""

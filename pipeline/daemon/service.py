@@ -86,7 +86,7 @@ class Daemon:
         self._stamper = Stamper(config.vehicle, names_run=True)
         self._delivery = Delivery(config, self._stamp)
         self._saved.update_copy()  # Now that `state_dir` is locked.
-        self._captions = Captions(config, self._publish, self._stamper.utc, self._delivery.open_incidents)
+        self._captions = Captions(zoned, self._publish, self._stamper.utc, self._delivery.open_incidents)
         self._digest = configuration_digest(config, zoned.cameras)
         self._cabin = LiveCabin(zoned, self._delivery.totals, self._delivery.open_incidents, self._on_reports)
         self._signals = LiveSignals(config.signals, self._cabin.signal)

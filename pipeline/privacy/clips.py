@@ -1,6 +1,5 @@
 """Short videos of incidents, for operators who turn them on."""
 
-import io
 import logging
 import threading
 import time
@@ -12,7 +11,7 @@ from uuid import UUID
 
 from pipeline.config.root import Config
 from pipeline.durable import write_durably
-from pipeline.outputs.video import VideoWriter
+from pipeline.privacy.encoding import encode_clip
 from pipeline.privacy.footage import Excerpt, Footage, WallClock
 from pipeline.privacy.retention import Pruner
 
@@ -20,8 +19,6 @@ log = logging.getLogger(__name__)
 
 BEFORE_S = 10.0
 AFTER_S = 5.0
-MAX_KBPS = 300
-"""Keeps a clip to about 600 kB, which a poor mobile link carries in a minute."""
 STEP_S = 0.2
 MAX_PENDING = 32
 """Clips that wait for their last seconds or their turn. In a greater storm the newest are dropped."""
@@ -146,8 +143,4 @@ class ClipKeeper:
 
 
 def _encoded(excerpt: Excerpt, clock: WallClock) -> bytes:
-    content = io.BytesIO()
-    with VideoWriter(content, "mp4", MAX_KBPS) as video:
-        for time_s, image in excerpt.pictures(clock):
-            video.write(image, time_s - excerpt.shots[0].time_s)
-    return content.getvalue()
+    return encode_clip((time_s - excerpt.shots[0].time_s, image) for time_s, image in excerpt.pictures(clock))

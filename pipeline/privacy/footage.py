@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from detectors.types import Image, Person
-from pipeline.captions.buffer import KEPT_S, FrameBuffer
+from pipeline.captions.buffer import KEPT_S, FrameBuffer, decode_jpeg
 from pipeline.privacy.blur import blur_changes, blur_road
 from pipeline.privacy.heads import Cover, HeadTracker, covered
 from pipeline.sources.frame import Frame
@@ -28,7 +28,8 @@ SAME_MOMENT_S = 0.15
 FRESH_S = 1.0
 NEAR_S = 2.0
 """A frame is compared with one this near in which everyone was found, rather than with the nearest."""
-_BAR_PX = 22
+BAR_PX = 22
+"""The height of the bar under each picture, which shows its time."""
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,13 @@ class Excerpt:
     def _reference(self, shot: Shot) -> Cover | None:
         """The detection that best shows where the heads are in what has not changed since."""
 
-        def unfitness(detection: Cover) -> float:
+        def cost(detection: Cover) -> float:
             return abs(detection.time_s - shot.time_s) + NEAR_S * (not detection.is_complete)
 
         first_s, last_s = self.shots[0].time_s - SAME_MOMENT_S, self.shots[-1].time_s + SAME_MOMENT_S
         return min(
             (found for found in self.detections if first_s <= found.time_s <= last_s),
-            key=unfitness,
+            key=cost,
             default=None,
         )
 
@@ -123,15 +124,15 @@ class Footage:
 
 def _decode(shot: Shot) -> Image:
     """Always at one size, though the ring's may change."""
-    image = np.asarray(cv2.imdecode(np.frombuffer(shot.jpeg, np.uint8), cv2.IMREAD_COLOR))
+    image = decode_jpeg(shot.jpeg)
     scale = SIZE_PX / max(image.shape[:2])
     return np.asarray(cv2.resize(image, None, fx=scale, fy=scale))
 
 
 def _marked(image: Image, text: str) -> Image:
     """Under the picture, so that it hides nothing."""
-    bar = np.zeros((_BAR_PX, image.shape[1], 3), np.uint8)
+    bar = np.zeros((BAR_PX, image.shape[1], 3), np.uint8)
     (width_px, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 1, 1)
     scale = min(0.5, (image.shape[1] - 12) / width_px)
-    cv2.putText(bar, text, (6, _BAR_PX - 6), cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), 1, cv2.LINE_AA)
+    cv2.putText(bar, text, (6, BAR_PX - 6), cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), 1, cv2.LINE_AA)
     return np.vstack([image, bar])

@@ -11,9 +11,7 @@ from functools import partial
 from queue import Empty, Full, Queue
 from uuid import UUID, uuid5
 
-import cv2
-
-from detectors.types import Image, Person
+from detectors.types import Person
 from pipeline.captions.buffer import FrameBuffer
 from pipeline.config.root import Config
 from pipeline.events import Event, IncidentEvent
@@ -23,15 +21,13 @@ from pipeline.outputs.delivery import Delivery
 from pipeline.outputs.uploads.spool import FOLDER, SpoolFullError
 from pipeline.outputs.uploads.uploader import Uploader
 from pipeline.privacy.clips import ClipKeeper
+from pipeline.privacy.encoding import STILL_BYTES, encode_still
 from pipeline.privacy.footage import Footage, WallClock
 from pipeline.sources.frame import Frame
 
 log = logging.getLogger(__name__)
 
 CLIP_RATE_HZ, STILL_RATE_HZ = 10.0, 5.0
-STILL_BYTES = 24_000
-"""Three quarters of a second at 256 kbit/s. A busy picture is compressed harder to fit."""
-STILL_QUALITIES = (75, 60, 45, 30, 20, 12)
 OLDEST_STILL_S = 5.0
 """An older frame, from a camera that has stopped, must not pass for the present."""
 MAX_TASKS = 100
@@ -44,7 +40,7 @@ class Pictures:
     """One of the daemon's viewers. Its own threads do the work, so no alert waits for a picture."""
 
     def __init__(self, config: Config, rings: Mapping[str, FrameBuffer], delivery: Delivery) -> None:
-        self._delivery = delivery
+        self._delivery, self._rings = delivery, rings
         self._settings = settings = config.clips
         fleet, vehicle = config.vehicle.fleet, config.vehicle.id
         rate_hz = CLIP_RATE_HZ if settings.keep else STILL_RATE_HZ
@@ -63,7 +59,8 @@ class Pictures:
         if not settings.send:
             shutil.rmtree(config.state_dir / FOLDER, ignore_errors=True)  # They may no longer be sent.
             return
-        self._uploader = Uploader(config, partial(delivery.offer, media_topic(fleet, vehicle, "up")))
+        send = partial(delivery.offer, media_topic(fleet, vehicle, "up"))
+        self._uploader = Uploader(config, send, lambda camera: rings[camera].masks if camera in rings else ())
         delivery.subscribe(
             media_topic(fleet, vehicle, "down"), partial(self._hear, self._uploader), local=False
         )
@@ -151,19 +148,11 @@ class Pictures:
         """Return whether there was any. The same `cause` never gives a camera a second one."""
         clock, found = self._clock, False
         for camera in reversed(cameras):  # The newest is sent first.
+            masks = self._rings[camera].masks  # Read first, so that the picture has at least these.
             if latest := self._footage[camera].latest(time.monotonic() - OLDEST_STILL_S, clock):
                 time_s, image = latest
                 taken = clock.at(time_s) if clock.synced else None
-                uploader.add(uuid5(cause, camera), "still", incident_id, camera, _jpeg(image), taken)
+                still_id, jpeg = uuid5(cause, camera), encode_still(image)
+                uploader.add(still_id, "still", incident_id, camera, jpeg, taken, masks=masks)
                 found = True
         return found
-
-
-def _jpeg(image: Image) -> bytes:
-    for quality in STILL_QUALITIES:
-        _, jpeg = cv2.imencode(
-            ".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-        )
-        if len(jpeg) <= STILL_BYTES:
-            break
-    return jpeg.tobytes()

@@ -1,15 +1,19 @@
 """A vehicle's uploader against the depot's store, over a link that the test controls."""
 
+import io
 import random
 from datetime import UTC, datetime, timedelta
 from uuid import UUID, uuid4
 
+import av
+import numpy as np
 import pytest
 
 from pipeline.config.root import Config
 from pipeline.events.media import DOWN, media_topic
 from pipeline.outputs.uploads.spool import SpoolFullError
 from pipeline.outputs.uploads.uploader import PART_BYTES, Uploader
+from pipeline.privacy.encoding import encode_clip, encode_still
 from tests.support.depot import incident_id
 
 MORNING = datetime(2027, 1, 15, 8, tzinfo=UTC)
@@ -19,11 +23,13 @@ CLIP = random.Random(0).randbytes(10 * PART_BYTES)
 class Link:
     def __init__(self, depot, state_dir, **settings):
         self.depot, self.config = depot, Config(state_dir=state_dir, clips=settings)
-        self.sent, self.now_s = [], 0.0
+        self.sent, self.now_s, self.masks = [], 0.0, ()
         self.restart()
 
     def restart(self):
-        self.uploader = Uploader(self.config, lambda payload: self.sent.append(payload) or True)
+        self.uploader = Uploader(
+            self.config, lambda payload: self.sent.append(payload) or True, lambda _: self.masks
+        )
         self.uploader.spool.scan()
 
     def add(self, kind, content):
@@ -63,6 +69,40 @@ def test_a_clip_arrives_whole_whatever_is_lost_and_however_often_the_power_is_cu
     assert depot.api.get(path).content == CLIP
     assert link.content_bytes < 2 * len(CLIP)
     assert list(tmp_path.glob("uploads/clips/*")) == []
+
+
+@pytest.mark.parametrize("kind", ["still", "clip"])
+@pytest.mark.parametrize("sending_s", [0, 2], ids=["waiting", "partly sent"])
+def test_a_new_mask_covers_what_the_depot_does_not_have_yet(depot, tmp_path, kind, sending_s):
+    noise = np.random.default_rng(0).integers(128, 256, (20, 382, 640, 3), np.uint8)
+    link = Link(depot, tmp_path)
+    link.add(kind, encode_still(noise[0]) if kind == "still" else encode_clip(enumerate(noise)))
+    link.run(sending_s, is_lost=lambda: kind == "still" and bool(link.sent[1:]))
+    [original] = tmp_path.glob("uploads/*/*")
+    made_s = original.stat().st_mtime
+    link.masks = (((0, 0), (0.5, 0), (0.5, 1), (0, 1)),)
+    link.restart()
+    link.run(1)
+    [copy] = tmp_path.glob("uploads/*/*")
+    assert copy.stat().st_mtime == made_s
+    link.restart()
+    link.run(100)
+    assert [file["media_id"] for file in depot.case()["media"] if file["complete"]] == [copy.name]
+    with av.open(io.BytesIO(depot.api.get(f"/api/media/{copy.name}").content)) as received:
+        images = np.array([frame.to_ndarray(format="gray") for frame in received.decode(video=0)])
+    assert len(images) == (1 if kind == "still" else len(noise))
+    assert images[:, :350, :300].max() < 30
+    assert min(images[:, :, 340:].mean(), images[:, 370:].mean()) > 150  # The bar with the time stays too.
+
+
+def test_a_file_that_cannot_be_masked_is_not_sent(depot, tmp_path):
+    link = Link(depot, tmp_path)
+    link.add("clip", CLIP)
+    link.masks = (((0, 0), (1, 0), (1, 1)),)
+    with pytest.raises(av.FFmpegError):
+        link.run(1)
+    link.run(10)
+    assert not link.sent
 
 
 def test_a_still_overtakes_a_clip(depot, tmp_path):

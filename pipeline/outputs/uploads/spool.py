@@ -10,6 +10,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from pipeline.config.base import Polygon
 from pipeline.config.clips import ClipSettings
 from pipeline.durable import write_durably
 from pipeline.events.media import MediaFile, MediaKind
@@ -31,6 +32,8 @@ class _Header(BaseModel):
 
     version: Literal[1] = 1
     file: MediaFile
+    masks: tuple[Polygon, ...] = ()
+    """Those that are known to be blacked out in it."""
 
 
 class Spool:
@@ -41,7 +44,7 @@ class Spool:
         """Oldest first."""
         self._error: tuple[str | None, float] = None, 0.0
         self._folder, self._settings = state_dir / FOLDER, settings
-        self._unsaved: dict[UUID, tuple[float, bytes]] = {}
+        self._unsaved: dict[UUID, tuple[float, _Header, bytes]] = {}
         """Each with the monotonic time at which it expires."""
 
     @property
@@ -58,7 +61,9 @@ class Spool:
         found = [known.get(path) or self._recover(path) for path in sorted(paths, key=_modified_s)]
         self.files = {file.id: file for file in (*found, *map(self.files.get, self._unsaved)) if file}
 
-    def add(self, file: MediaFile, content: bytes, made_s: float | None = None) -> None:
+    def add(
+        self, file: MediaFile, content: bytes, masks: tuple[Polygon, ...], made_s: float | None = None
+    ) -> None:
         """`made_s` dates a copy like its original, so that the two expire together."""
         same_kind = [other for other in self.files.values() if other.kind == file.kind]
         if file.kind == "still" and len(same_kind) >= MAX_STILLS:
@@ -66,24 +71,29 @@ class Spool:
         waiting_bytes = sum(other.size_bytes for other in (*same_kind, file))
         if file.kind == "clip" and waiting_bytes > self._settings.max_megabytes * 1e6:
             raise SpoolFullError
+        header = _Header(file=file, masks=masks)
         try:
-            header = _Header(file=file).model_dump_json().encode()
-            write_durably(self._path(file), header + b"\n" + content, modified_s=made_s)
+            write_durably(
+                self._path(file), header.model_dump_json().encode() + b"\n" + content, modified_s=made_s
+            )
         except OSError as error:
             self._report(f"Pictures can't be saved in {self._folder} ({error.strerror}), and wait in memory.")
-            if len(content) + sum(len(held) for _, held in self._unsaved.values()) > MAX_UNSAVED_BYTES:
+            if len(content) + sum(len(held) for *_, held in self._unsaved.values()) > MAX_UNSAVED_BYTES:
                 raise SpoolFullError from None
-            self._unsaved[file.id] = time.monotonic() + self._settings.retention_h * 3600, content
+            self._unsaved[file.id] = time.monotonic() + self._settings.retention_h * 3600, header, content
         self.files[file.id] = file
 
-    def content(self, file: MediaFile) -> bytes | None:
-        """None for a file that has expired or is damaged, which is then no longer listed."""
-        if file.id in self._unsaved:
-            return self._unsaved[file.id][1]
-        if (stored := self._read(self._path(file))) and stored[0] == file:
-            return stored[1]
+    def content(self, file: MediaFile) -> tuple[bytes, tuple[Polygon, ...]] | None:
+        """With its masks. None for a file that has expired or is damaged, which is then no longer listed."""
+        stored = self._unsaved[file.id][1:] if file.id in self._unsaved else self._read(self._path(file))
+        if stored and stored[0].file == file:
+            return stored[1], stored[0].masks
         self.remove(file)
         return None
+
+    def made_s(self, file: MediaFile) -> float | None:
+        """None for a file that is only in memory."""
+        return _modified_s(self._path(file)) or None
 
     def remove(self, file: MediaFile) -> None:
         del self.files[file.id]
@@ -95,18 +105,18 @@ class Spool:
         return self._folder / f"{file.kind}s" / str(file.id)
 
     def _recover(self, path: Path) -> MediaFile | None:
-        if (stored := self._read(path)) and self._path(stored[0]) == path:
-            return stored[0]
+        if (stored := self._read(path)) and self._path(stored[0].file) == path:
+            return stored[0].file
         with suppress(OSError):
             path.unlink()  # The depot would turn it down for ever, and use up the budget.
         return None
 
-    def _read(self, path: Path) -> tuple[MediaFile, bytes] | None:
+    def _read(self, path: Path) -> tuple[_Header, bytes] | None:
         try:
-            header, _, content = path.read_bytes().partition(b"\n")
-            file = _Header.model_validate_json(header).file
-            if hashlib.sha256(content).hexdigest() == file.sha256:
-                return file, content
+            line, _, content = path.read_bytes().partition(b"\n")
+            header = _Header.model_validate_json(line)
+            if hashlib.sha256(content).hexdigest() == header.file.sha256:
+                return header, content
         except FileNotFoundError:
             return None
         except (OSError, ValueError):

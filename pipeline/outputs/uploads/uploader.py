@@ -4,12 +4,14 @@ import hashlib
 from collections import Counter, deque
 from collections.abc import Callable
 from datetime import datetime
-from uuid import UUID
+from uuid import UUID, uuid5
 
+from pipeline.config.base import Polygon
 from pipeline.config.root import Config
 from pipeline.events.media import Answer, MediaFile, MediaKind, Part, Receipt
 from pipeline.outputs.uploads.budget import Budget
 from pipeline.outputs.uploads.spool import FOLDER, Spool
+from pipeline.privacy.encoding import apply_masks
 
 PART_BYTES = 12_000
 LEAST_PART_BYTES = 500
@@ -26,12 +28,14 @@ UNANSWERED = "The depot does not answer. Check that it runs, and that the broker
 
 
 class Uploader:
-    """For one thread. `send` returns whether there was a connection to send on."""
+    """For one thread. `send` returns whether there was a connection, and `masks_of` a camera's masks."""
 
-    def __init__(self, config: Config, send: Callable[[bytes], bool]) -> None:
+    def __init__(
+        self, config: Config, send: Callable[[bytes], bool], masks_of: Callable[[str], tuple[Polygon, ...]]
+    ) -> None:
         self.spool = Spool(config.state_dir, config.clips)
         self.budget = Budget(config.state_dir / FOLDER / "budget.json", config.clips.daily_megabytes * 1e6)
-        self._send = send
+        self._send, self._masks_of = send, masks_of
         self._offsets: dict[UUID, int] = {}  # Where the depot stands. For any other file it must be asked.
         self._postponed: set[UUID] = set()  # The depot knows that these are over the budget.
         self._done: deque[UUID] = deque(maxlen=REMEMBERED_FILES)
@@ -56,13 +60,14 @@ class Uploader:
         content: bytes,
         taken: datetime | None = None,
         made_s: float | None = None,
+        masks: tuple[Polygon, ...] = (),
     ) -> None:
         """A file that is waiting, or a still that was just delivered, is not added again."""
         if file_id in self.spool.files or (kind == "still" and file_id in self._done):
             return
         facts = {"size_bytes": len(content), "sha256": hashlib.sha256(content).hexdigest(), "time": taken}
         names = {"id": file_id, "kind": kind, "incident_id": incident_id, "camera": camera}
-        self.spool.add(MediaFile.model_validate(names | facts), content, made_s)
+        self.spool.add(MediaFile.model_validate(names | facts), content, masks, made_s)
         if kind == "still":
             self._offsets[file_id] = 0
         if self._sent is None or self._wait_s > 2 * FIRST_WAIT_S:  # No part is on its way, or no longer.
@@ -97,7 +102,11 @@ class Uploader:
         self._offsets = {key: offset for key, offset in self._offsets.items() if key in self.spool.files}
         if now_s < self._due_s or (file := self._next_file()) is None:
             return
-        if (whole := self.spool.content(file)) is None:
+        if (stored := self.spool.content(file)) is None:
+            return
+        whole, applied = stored
+        if not set(masks := self._masks_of(file.camera)) <= set(applied):
+            self._replace_with_masked(file, whole, masks)
             return
         self._serial += 1
         offset, over_budget = self._offsets.get(file.id), not self._is_affordable(file)
@@ -111,6 +120,16 @@ class Uploader:
         self._sent, self._sent_bytes, self._due_s = part, len(content), now_s + self._wait_s
         self._wait_s = min(2 * self._wait_s, LAST_WAIT_S)
         self.budget.spend(len(content) + OVERHEAD_BYTES)
+
+    def _replace_with_masked(self, file: MediaFile, content: bytes, masks: tuple[Polygon, ...]) -> None:
+        """The copy gets a new id, since the depot refuses other content under an id that it knows."""
+        made_s = self.spool.made_s(file)
+        try:
+            masked = apply_masks(file.kind, content, masks)
+        finally:  # A file that can't be masked is not sent.
+            self.spool.remove(file)
+        copy_id = uuid5(file.id, repr(masks))
+        self.add(copy_id, file.kind, file.incident_id, file.camera, masked, file.time, made_s, masks)
 
     def _next_file(self) -> MediaFile | None:
         """The newest still, since it may show what is going on now; and then the oldest clip."""

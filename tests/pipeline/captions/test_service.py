@@ -263,6 +263,21 @@ def test_a_lesser_incident_that_is_cut_short_is_captioned_afterwards(begin, serv
     assert [(each.trigger, each.error) for each in ride.answers()] == [("fall", None), ("overcrowding", None)]
 
 
+def test_a_new_mask_covers_a_job_that_is_already_queued(begin, server):
+    server.replies.append(held := threading.Event())
+    ride = begin()
+    ride.go(20)
+    for _ in range(2):
+        ride.go(10, incident())
+        wait_for(lambda: server.requests)
+    assert ride.captions.health().queued == 1
+    ride.captions.buffers["cabin"].masks = (((0, 0), (0.5, 0), (0.5, 1), (0, 1)),)
+    held.set()
+    assert [each.error for each in ride.answers()] == [None, None]
+    images = np.array(server.pictures(-1))
+    assert images[:, :, :70].max() < 20 < 90 < images[:, :, 90:].min()
+
+
 def test_overflow_and_shutdown_report_every_incident_exactly_once(begin, server):
     server.replies.append(threading.Event())
     ride, falls = begin(), [incident() for _ in range(QUEUE_LENGTH + 4)]

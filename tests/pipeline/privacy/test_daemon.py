@@ -32,6 +32,15 @@ def daemon(tmp_path, broker, weights, monkeypatch):
         yield daemon
 
 
+def test_saved_masks_apply_to_waiting_pictures_before_the_camera_gives_a_frame(tmp_path, weights):
+    config = configured(tmp_path, cameras=[{"name": "cabin", "source": "rtsp://127.0.0.1:1/"}])
+    saved = SavedZones(config)
+    saved.save({"cabin": Zones(**ZONES)})
+    daemon = Daemon(config, open_detector(config.detector))
+    daemon._delivery.stop()
+    assert daemon._captions.buffers["cabin"].masks == saved.config.cameras[0].masks != ()
+
+
 def test_a_clip_has_the_mask_saved_just_before_and_a_camera_in_doubt_leaves_none(daemon, tmp_path):
     with httpx.Client(base_url=daemon.page_url, trust_env=False, timeout=60) as client:
         wait_for(lambda: client.get("/api/state").json()["health"], timeout_s=120)
