@@ -1,4 +1,4 @@
-"""Rewrites the key tables of docs/configuration.md from the models: `python -m tests.support.reference`."""
+"""Rewrites the list of keys in docs/configuration.md from the models: `python -m tests.support.reference`."""
 
 import json
 from types import NoneType
@@ -33,15 +33,15 @@ def choices(annotation):
 
 def default_of(field):
     if field.is_required():
-        return "required"
+        return " (required)"
     value = None if field.default_factory else field.default
     value = value.get_secret_value() if isinstance(value, SecretStr) else value
     if value in (None, (), {}) or is_section(type(value)):
         return ""
-    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+    return f" (`{value if isinstance(value, str) else json.dumps(value)}`)"
 
 
-def rows(section, prefix, described, spelt):
+def items(section, prefix, described, spelt):
     """Sections inside come as dotted keys. A key that several of them share is spelt out once."""
     shared = {}
     for name, field in section.model_fields.items():
@@ -50,20 +50,16 @@ def rows(section, prefix, described, spelt):
             shared.setdefault(first.rstrip("."), []).append(f"`{name}`")
             continue
         assert field.description, f"{section.__name__}.{name} needs a docstring"
-        meaning = " ".join(field.description.split()).replace("|", "\\|")
+        meaning = " ".join(field.description.split())
         allowed = choices(field.annotation)
         if any(f"`{choice}`" not in meaning for choice in allowed):
             meaning += f" Takes {', '.join(f'`{choice}`' for choice in allowed)}."
-        yield f"| `{prefix}{name}` | {default_of(field)} | {meaning} |"
+        yield f"- `{prefix}{name}`{default_of(field)}: {meaning}"
         inner, brackets = section_in(field.annotation)
         if inner and not issubclass(inner, tuple(described)):
-            yield from rows(inner, f"{prefix}{name}{brackets}.", described, spelt)
+            yield from items(inner, f"{prefix}{name}{brackets}.", described, spelt)
     for first, names in shared.items():
-        yield f"| `{prefix}*` | | {', '.join(names)}: as in `{first}`. |"
-
-
-def table(section, described):
-    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows(section, "", described, {})])
+        yield f"- `{prefix[:-1]}` also takes {', '.join(names)}, as `{first}` does."
 
 
 def page():
@@ -72,9 +68,8 @@ def page():
     for name, field in Config.model_fields.items():
         body = ""
         if section := section_in(field.annotation)[0]:
-            body = (
-                f"The keys of `{described[section]}`." if section in described else table(section, described)
-            )
+            keys = "\n".join(items(section, "", described, {}))
+            body = f"The keys of `{described[section]}`." if section in described else keys
             described.setdefault(section, name)
         parts.append(f"### {name}\n\n{' '.join(field.description.split())}\n\n{body}".rstrip())
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n" + "\n\n".join(parts) + "\n"
