@@ -20,10 +20,12 @@ from tests.support.parts import CACHE
 
 DEBIAN_PACKAGES = {
     "chromium": "chromium",
+    "curl": "curl",
     "ffmpeg": "ffmpeg",
     "gpsd": "gpsd",
     "initdb": "postgresql",
     "ip": "iproute2",
+    "jq": "jq",
     "mosquitto": "mosquitto",
     "mosquitto_sub": "mosquitto-clients",
     "openssl": "openssl",

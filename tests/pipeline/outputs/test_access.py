@@ -287,7 +287,7 @@ def test_the_manuals_certificates_pass_the_strict_check_of_python_3_13(tmp_path,
         return context
 
     monkeypatch.setattr(ssl, "create_default_context", strict_context)
-    [recipe] = re.findall(r"```sh\n(new=.*?)```", (ROOT / "docs/integration.md").read_text(), re.DOTALL)
+    [recipe] = re.findall(r"```sh\n(new=.*?)```", (ROOT / "docs/start.md").read_text(), re.DOTALL)
     recipe = recipe if with_key_usage else re.sub(r"-addext keyUsage=\S+", "", recipe)
     subprocess.run(["sh", "-ec", recipe.replace("depot.example", "localhost")], cwd=tmp_path, check=True)
     listener = f"allow_anonymous true\ncertfile {tmp_path}/broker.pem\nkeyfile {tmp_path}/broker.key"
