@@ -76,17 +76,7 @@ FACE = np.array(
     [[0, 0, 0.1], [0.033, 0.035, 0.08], [-0.033, 0.035, 0.08], [0.075, 0.015, 0], [-0.075, 0.015, 0]]
 )
 """Nose, eyes and ears from the middle of the head."""
-FLESH = np.array(
-    [0.03] * 5
-    + [0.07] * 2
-    + [0.05] * 2
-    + [0.04] * 2
-    + [0.11] * 2
-    + [0.07] * 2
-    + [0.06] * 2
-    + [0.11]
-    + [0.04] * 4
-)
+FLESH = np.repeat([0.03, 0.07, 0.05, 0.04, 0.11, 0.07, 0.06, 0.11, 0.04], [5, 2, 2, 2, 2, 2, 2, 1, 4])
 """How far the body reaches beyond each of the 17 joints, then the crown, the hands and the toes."""
 
 

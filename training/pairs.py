@@ -35,12 +35,9 @@ LEVEL_STANCES = {
         _ON_THE_FLOOR,
         replace(_ON_THE_FLOOR, hip=(105, 120), knee=(35, 65), stride=14),
         replace(_ON_THE_FLOOR, hip=(125, 145), knee=(80, 115), stride=14),
-        Stance(
-            "sitting", 1, (-10, 30), (50, 100), (30, 120), stride=20, tip=(30, 60), roll=(60, 300)
-        ),  # on a hip
-        Stance(
-            "lying", 2, (70, 110), (-40, 30), (55, 115), stride=14, reach=(70, 130), elbow=(0, 60)
-        ),  # all fours
+        # On a hip, and on all fours.
+        Stance("sitting", 1, (-10, 30), (50, 100), (30, 120), stride=20, tip=(30, 60), roll=(60, 300)),
+        Stance("lying", 2, (70, 110), (-40, 30), (55, 115), stride=14, reach=(70, 130), elbow=(0, 60)),
     ],
     Level.LYING: [STANCES[name] for name in ("stretched out", "curled up", "on an elbow")],
 }
@@ -92,17 +89,12 @@ def make_pairs(count: int, random: np.random.Generator) -> Examples:
     earlier, later = (
         _sight(points[:, at], metre[:, at], levels[:, at], askew, edge, random) for at in (0, 1)
     )
-    is_cut = (points[..., 1].max(axis=2) > edge[:, None]) & (~is_known & (random.random(count) < 0.6))[
-        :, None
-    ]
+    is_cropped = ~is_known & (random.random(count) < 0.6)
+    is_cut = (points[..., 1].max(axis=2) > edge[:, None]) & is_cropped[:, None]
     tilt = np.where(is_known, random.normal(0, 0.12, count), dip * random.uniform(0.2, 1, count))
     given = dip - tilt + np.where(is_known, 0, random.normal(0, 0.15, count))
-    return Examples(
-        Pairs(
-            earlier, later, given.astype(np.float32), is_known.astype(np.float32), is_cut.astype(np.float32)
-        ),
-        levels,
-    )
+    camera_facts = (each.astype(np.float32) for each in (given, is_known, is_cut))
+    return Examples(Pairs(earlier, later, *camera_facts), levels)
 
 
 def _make_level(level: Level, random: np.random.Generator) -> Array:

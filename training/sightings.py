@@ -37,7 +37,7 @@ def report(
     _hide_lower_part(boxes, keypoints, HIDDEN_SHARE[posture], edges, random)
     _cut(boxes, keypoints, ACROSS, CUT_SHARE, random)
     _cut(boxes, keypoints, DOWN, 0 if lying else CUT_SHARE, random)  # The floor is not at the top.
-    _blunder(boxes, keypoints, metre.mean(axis=1), lying, random)
+    _add_errors(boxes, keypoints, metre.mean(axis=1), lying, random)
     keypoints[random.random(len(points)) < BOX_ONLY_SHARE] = 0
     return boxes.astype(np.float32), keypoints.astype(np.float32)
 
@@ -96,7 +96,9 @@ def _cut(boxes: Array, keypoints: Array, axis: int, share: float, random: np.ran
     keypoints[..., axis] = np.maximum(keypoints[..., axis], boxes[:, [axis]])
 
 
-def _blunder(boxes: Array, keypoints: Array, metre: Array, lying: bool, random: np.random.Generator) -> None:
+def _add_errors(
+    boxes: Array, keypoints: Array, metre: Array, lying: bool, random: np.random.Generator
+) -> None:
     count = len(boxes)
     # Pose models learn from upright people, and place the joints of lying ones much less well.
     error_m = random.gamma(2, 0.035 if lying else 0.014, (count, 1))
