@@ -62,14 +62,14 @@ def score_falls(composer: Composer, options: argparse.Namespace) -> None:
                 texts.append(composer.of_file(read_shots(str(options.shared / folder / name))).text)
                 print(f"{name} (fall: {fell}): {texts[-1]}", flush=True)
             down = sum(FLOOR.sentence in text for text in texts)
-            things = sum(sight.sentence in text for text in texts for sight in IN_A_CABIN)
+            things = sum(each.sentence in text for text in texts for each in IN_A_CABIN)
             if texts:
                 print(f"{source}, fall: {fell}: {down} of {len(texts)} on the floor, {things} things named")
 
 
 def main(options: argparse.Namespace) -> None:
     settings = load_config(options.config, live=False, captions=True).captioner
-    with Captioner(setup_of(settings, yields=False)) as captioner:
+    with Captioner(setup_of(settings, low_priority=False)) as captioner:
         print(captioner.start())
         for mode in options.modes:
             {"questions": score_questions, "falls": score_falls}[mode](Composer(captioner), options)

@@ -72,7 +72,7 @@ def timed(name: str, caption: Callable[[list[Shot]], str], clips: list[list[Shot
 
 def main(paths: list[str]) -> None:
     clips = [list(read_shots(path)) for path in paths]
-    with Captioner(setup_of(CaptionerSettings(device="cpu"), yields=False)) as captioner:
+    with Captioner(setup_of(CaptionerSettings(device="cpu"), low_priority=False)) as captioner:
         captioner.start()
         ours_s = timed("cabinsight", lambda shots: Composer(captioner).of_file(shots).text, clips)
         (worker,) = psutil.Process().children()

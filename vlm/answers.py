@@ -9,7 +9,7 @@ from vlm import prompts, text
 from vlm.sampling import sample
 from vlm.types import Clip, Generate, Listener, Pictures, Plan
 
-_LEAN_SHARE = 0.5
+_BIAS_SHARE = 0.5
 """How much of a question's log-odds for a blank picture is taken off. Of 0 to 1, this sorted answers best."""
 _WORD_LOG_ODDS = 1.8
 """For a runtime that gives no probabilities. Its yes then counts only if a blank picture gets a no."""
@@ -44,7 +44,7 @@ class _Answer:
 class Answerer:
     def __init__(self, generate: Generate, plan: Plan) -> None:
         self._generate, self._plan = generate, plan
-        self._leans: dict[tuple[str, int], float] = {}
+        self._biases: dict[tuple[str, int], float] = {}
         """By question and number of frames: the log-odds of yes for a blank picture."""
 
     def describe(self, clip: Clip, prompt: str, listener: Listener) -> str:
@@ -53,24 +53,24 @@ class Answerer:
         return text.tidy(answer.raw)
 
     def weigh(self, clip: Clip, questions: Sequence[str], listener: Listener) -> list[float | None]:
-        """The log-odds of yes, corrected for the model's lean. None where it says neither yes nor no."""
+        """The log-odds of yes, corrected for the model's bias. None where it says neither yes nor no."""
         pictures = self._pictures(clip)
         seen = list(self._log_odds(pictures, questions, listener))
         frames = len(pictures.images)
-        self.measure_leans(questions, frames, listener)
+        self.measure_biases(questions, frames, listener)
         return [
-            None if log_odds is None else log_odds - _LEAN_SHARE * self._leans.get((question, frames), 0)
+            None if log_odds is None else log_odds - _BIAS_SHARE * self._biases.get((question, frames), 0)
             for question, log_odds in zip(questions, seen, strict=False)
         ]
 
-    def measure_leans(self, questions: Sequence[str], frames: int, listener: Listener) -> None:
+    def measure_biases(self, questions: Sequence[str], frames: int, listener: Listener) -> None:
         """Ask those that are new about a blank picture."""
-        for key in list(self._leans)[:-_REMEMBERED_QUESTIONS]:
-            del self._leans[key]
-        new = [question for question in questions if (question, frames) not in self._leans]
+        for key in list(self._biases)[:-_REMEMBERED_QUESTIONS]:
+            del self._biases[key]
+        new = [question for question in questions if (question, frames) not in self._biases]
         blank = Pictures([Image.new("RGB", (self._plan.profile.side_px,) * 2, "grey")] * frames, frames - 1)
         for question, log_odds in zip(new, self._log_odds(blank, new, listener), strict=False):
-            self._leans[question, frames] = log_odds or 0.0
+            self._biases[question, frames] = log_odds or 0.0
 
     def _pictures(self, clip: Clip) -> Pictures:
         return sample(clip, self._plan.frames, self._plan.profile.side_px)

@@ -27,10 +27,10 @@ def next_choice(asked: Setup, failed: Setup, plan: Plan | None) -> Setup | None:
     """`plan` is what the failed worker meant to load, if it got so far. What was named is never replaced."""
     if asked.model == "auto" and failed.model == VIDEO_LLAVA:
         if plan and plan.precision != FOUR_BIT and failed.precision == "auto":
-            return replace(failed, precision=FOUR_BIT, setbacks=0)
+            return replace(failed, precision=FOUR_BIT, failed_workers=0)
         return small_choice(asked)
     if plan and plan.family == "smolvlm" and failed.device == "auto" and plan.device.lower() != "cpu":
-        return replace(failed, device="cpu", setbacks=0)
+        return replace(failed, device="cpu", failed_workers=0)
     return None
 
 

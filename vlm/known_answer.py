@@ -24,10 +24,10 @@ def is_right(answer: str) -> bool:
     return bool(re.search(rf"\b{COLOUR}\b", answer, re.IGNORECASE))
 
 
-def require(worker: WorkerProcess, patience_s: float) -> str:
+def require(worker: WorkerProcess, timeout_s: float) -> str:
     """The worker's answer, or WorkerLostError if it is wrong."""
     worker.send(wire.encode_job(clip(), prompt=QUESTION))
-    while (reply := worker.receive(patience_s))["kind"] == "piece":
+    while (reply := worker.receive(timeout_s))["kind"] == "piece":
         pass
     if not is_right(answer := str(reply["answer"])):
         raise WorkerLostError(f"the model gives wrong answers: it called a {COLOUR} picture {answer[:60]!r}")

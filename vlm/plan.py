@@ -83,7 +83,7 @@ def make_plan(model: str, size: Size, device: Device, setup: Setup) -> Plan:
         )
     if device.is_cpu:  # 4-bit is slower there, so it is no cure for a hang.
         fitting = [option for option in fitting if option[0] == fitting[0][0]]
-    precision, frames = fitting[min(setup.setbacks, len(fitting) - 1)]
+    precision, frames = fitting[min(setup.failed_workers, len(fitting) - 1)]
     memory = _sum_in_words(size, device, precision, frames)
     return Plan(model, device.name, precision, frames, memory, size.family)
 

@@ -27,7 +27,7 @@ _ENVIRONMENT = {
     "TOKENIZERS_PARALLELISM": "false",
     "PYTHONWARNINGS": "ignore",
 }
-_YIELDING = {"OMP_WAIT_POLICY": "PASSIVE"}
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE"}
 """A thread that spins for a pre-empted sibling takes the very core that the sibling could move to."""
 
 
@@ -47,7 +47,7 @@ class WorkerProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                env=_ENVIRONMENT | quiet | (_YIELDING if setup.yields else {}) | dict(os.environ),
+                env=_ENVIRONMENT | quiet | (_NO_SPINNING if setup.low_priority else {}) | dict(os.environ),
                 # Out of Ctrl-C's reach. A session of its own would also get its own share of the CPU.
                 process_group=0,
             )
@@ -68,12 +68,12 @@ class WorkerProcess:
         """It leaves during the next `receive`."""
         self._unsent += message
 
-    def receive(self, patience_s: float, on_poll: Callable[[], None] = lambda: None) -> wire.Message:
-        """The next message. Time that the worker spends waiting for a CPU does not use up the patience."""
+    def receive(self, timeout_s: float, on_poll: Callable[[], None] = lambda: None) -> wire.Message:
+        """The next message. The timeout leaves out the time that the worker spends waiting for a CPU."""
         clock_s, cpu_s, silent_s = time.monotonic(), self._cpu_s(), 0.0
         while b"\n" not in self._received:
-            if silent_s > patience_s:
-                raise WorkerLostError(f"the worker hung: nothing from it for {patience_s:g} s")
+            if silent_s > timeout_s:
+                raise WorkerLostError(f"the worker hung: nothing from it for {timeout_s:g} s")
             on_poll()
             self._exchange()
             before_s, cpu_before_s, clock_s, cpu_s = clock_s, cpu_s, time.monotonic(), self._cpu_s()

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 _FIRST_PAUSE_S = 1.0
 _LONGEST_PAUSE_S = 300.0
 """A driver reset or a missing uplink may take minutes, and each try costs seconds of CPU."""
-_LOADING_PATIENCE = 5
+_LOADING_TIMEOUT_FACTOR = 5
 """Times `timeout_s`: reading and quantising 15 GB takes minutes."""
 _FAULTS_IN_A_ROW = 3
 """A model that loads, but fails this often without an answer, is given up like one that can't load."""
@@ -84,7 +84,8 @@ class Captioner:
 
     def regain_full_plan(self) -> None:
         """Long enough after a setback, end the worker, so that the next start tries the best plan again."""
-        if (self.fallback or self._setup.setbacks) and time.monotonic() - self._faulted_s >= self._quiet_s:
+        is_reduced = self.fallback or self._setup.failed_workers
+        if is_reduced and time.monotonic() - self._faulted_s >= self._quiet_s:
             logger.info("Trying the captioner's full plan again")
             self.close()
             self._setup, self._faults, self.fallback = choices.first_choice(self._asked), 0, None
@@ -177,18 +178,18 @@ class Captioner:
         self._worker = worker = WorkerProcess(setup)
         if self._interrupted:
             worker.kill()
-        patience_s = _LOADING_PATIENCE * self._setup.timeout_s
-        reply = worker.receive(patience_s)
+        timeout_s = _LOADING_TIMEOUT_FACTOR * self._setup.timeout_s
+        reply = worker.receive(timeout_s)
         while reply["kind"] == "downloading":
             logging.getLogger("vlm.downloads").info("Downloading %s", reply["progress"])
             reply = worker.receive(math.inf)  # The hub client has time-outs of its own.
         self.plan = Plan(**reply["plan"])
         logger.info("Captioner: %s", self.plan)
         if not self._setup.fetch_only:
-            while worker.receive(patience_s)["kind"] != "ready":
+            while worker.receive(timeout_s)["kind"] != "ready":
                 pass
             if setup.needs_known_answer:
-                self.known_answer = known_answer.require(worker, patience_s)
+                self.known_answer = known_answer.require(worker, timeout_s)
             self.ready, self.has_been_ready, self.error = True, True, None
 
     @contextmanager
@@ -198,7 +199,7 @@ class Captioner:
         except CaptionerError as error:
             self.error = str(error)
             if isinstance(error, WorkerLostError):
-                self._setup = replace(self._setup, setbacks=self._setup.setbacks + 1)
+                self._setup = replace(self._setup, failed_workers=self._setup.failed_workers + 1)
                 self._faults, self._faulted_s = self._faults + 1, time.monotonic()
             if isinstance(error, fatal):
                 self.close()

@@ -31,7 +31,7 @@ class NotFiniteError(ArithmeticError):
 
 
 class UnsuitedError(CaptionerError):
-    """What `auto` would have liked is not for this computer. That is no fault."""
+    """The model that `auto` prefers does not suit this computer. It is not counted as a fault."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Setup:
     url: str | None = None
     api_key: str | None = field(default=None, repr=False)
     timeout_s: float = 120.0
-    yields: bool = True
+    low_priority: bool = True
     """Run only on CPU time that nothing else wants."""
     fetch_only: bool = False
     """Plan and download, then end."""
-    setbacks: int = 0
+    failed_workers: int = 0
     """How many workers have failed before this one. Each makes the plan a step smaller."""
     if_it_fits: bool = False
     """The model was not named, and is only wanted on a GPU that has room for it."""
@@ -60,7 +60,7 @@ class Setup:
     questions: Sequence[str] = ()
     """Asked about a blank picture while loading, so that no caption waits for that."""
     needs_known_answer: bool = True
-    """Only random weights go without."""
+    """False only for a server, and for tests with random weights."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Plan:
     precision: str
     frames: int
     memory: str
-    """The sum that was made, in words."""
+    """The memory that it needs and that is free, in words."""
     family: str = "other"
 
     @property

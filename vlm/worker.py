@@ -64,7 +64,7 @@ def main() -> NoReturn:
     if not (first_line := sys.stdin.buffer.readline()):
         os._exit(0)
     setup = Setup(**wire.decode(first_line)["setup"])
-    _step_back(setup.yields)
+    _lower_priority(setup.low_priority)
     do_without_compilers()
     jobs = _Jobs()
     threading.Thread(target=_read_jobs, args=(jobs, replies), daemon=True).start()
@@ -111,11 +111,11 @@ def _prepare(setup: Setup, replies: BinaryIO) -> "Answerer":
     _send(replies, "planned", plan=asdict(plan))
     if setup.fetch_only:
         os._exit(0)
-    _leave_the_hub()
+    _go_offline()
     from vlm.answers import Answerer  # Here, so that a missing Pillow is reported like any other package.
 
     answerer = Answerer(backend.load(setup, plan, locate), plan)
-    answerer.measure_leans(setup.questions, plan.frames, _Answer(replies))
+    answerer.measure_biases(setup.questions, plan.frames, _Answer(replies))
     _send(replies, "ready")
     return answerer
 
@@ -162,17 +162,17 @@ def _die_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _step_back(yields: bool) -> None:
-    """Be the first that the kernel kills for memory and the last that it runs. Later threads inherit this."""
+def _lower_priority(low_priority: bool) -> None:
+    """The kernel kills this process first for memory, and runs it last. Later threads inherit this."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
-    if yields:
+    if low_priority:
         with contextlib.suppress(OSError, AttributeError):
             os.setpriority(os.PRIO_PROCESS, 0, _LOWEST_PRIORITY)
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def _leave_the_hub() -> None:
+def _go_offline() -> None:
     """The files are in place. Libraries would still look there, for newer ones and for compute kernels."""
     os.environ["HF_HUB_OFFLINE"] = "1"
     if constants := sys.modules.get("huggingface_hub.constants"):

@@ -12,7 +12,7 @@ from pipeline.captions.statements import (
     IN_THE_WAY,
     NOTHING_SEEN,
     ON_A_ROAD,
-    Sight,
+    Observation,
     Tracked,
 )
 from pipeline.config.captioner import PromptSubject
@@ -58,9 +58,11 @@ class Composer:
             return Words(self._of_person(job, job.person))
         clip = Clip(shots, job.box)
         if faces_road or not lead.incident_id or job.counts.lying == 0:
-            sights = [*(IN_THE_WAY if lead.incident_id else ()), *ON_A_ROAD] if faces_road else IN_A_CABIN
-            sights = [sight for sight in sights if counts.get(sight.count or "") != 0]
-            seen = statements.sentences(sights, self._scores(clip, sights))
+            observations = (
+                [*(IN_THE_WAY if lead.incident_id else ()), *ON_A_ROAD] if faces_road else IN_A_CABIN
+            )
+            observations = [each for each in observations if counts.get(each.count or "") != 0]
+            seen = statements.sentences(observations, self._scores(clip, observations))
         else:
             on_the_floor, things = self._look_at_floor(clip)
             seen = [FLOOR.sentence] * bool(on_the_floor) + things
@@ -105,8 +107,8 @@ class Composer:
         score, *things = self._scores(clip, [FLOOR, *IN_A_CABIN])
         return statements.is_on_the_floor(score, things), statements.sentences(IN_A_CABIN, things)
 
-    def _scores(self, clip: Clip, sights: Sequence[Sight]) -> list[float | None]:
-        return self.captioner.weigh(clip, [sight.question for sight in sights], self.is_wanted)
+    def _scores(self, clip: Clip, observations: Sequence[Observation]) -> list[float | None]:
+        return self.captioner.weigh(clip, [each.question for each in observations], self.is_wanted)
 
 
 def _filled(prompt: str, measured: str) -> str:

@@ -17,7 +17,7 @@ from vlm.types import CaptionerError, Plan, Setup
 logger = logging.getLogger(__name__)
 
 
-def setup_of(settings: CaptionerSettings, *, yields: bool = True) -> Setup:
+def setup_of(settings: CaptionerSettings, *, low_priority: bool = True) -> Setup:
     is_local = settings.backend != "openai"  # A server may well start after the daemon.
     return Setup(
         backend=settings.backend,
@@ -28,7 +28,7 @@ def setup_of(settings: CaptionerSettings, *, yields: bool = True) -> Setup:
         url=settings.url,
         api_key=settings.api_key.get_secret_value() if settings.api_key else None,
         timeout_s=settings.timeout_s,
-        yields=yields,
+        low_priority=low_priority,
         models_folder=str(models_folder()),
         questions=QUESTIONS if is_local else (),
         needs_known_answer=is_local,
@@ -39,7 +39,7 @@ def fetch_captioner(settings: CaptionerSettings) -> str:
     """Download and convert what the captioner would load on this computer. Returns a line that says what."""
     if settings.backend in ("none", "openai"):
         return f"nothing to download for the back end {settings.backend}"
-    setup = replace(setup_of(settings, yields=False), fetch_only=True)
+    setup = replace(setup_of(settings, low_priority=False), fetch_only=True)
     plan = _fetched(setup)
     if settings.model == "auto" and plan.model == VIDEO_LLAVA:
         _fetched(small_choice(setup))  # For the day when the GPU is busy or gone, and there is no internet.

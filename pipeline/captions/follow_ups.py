@@ -13,7 +13,7 @@ from pipeline.captions.statements import Tracked
 from pipeline.events.cabin import Incident
 
 FIRST_GAP_S, LONGEST_GAP_S = 15.0, 120.0
-"""Between the captions of a `person_down`. It doubles, since news comes early and mobile data costs."""
+"""Between the captions of a `person_down`. It doubles, since most changes come early."""
 _REACH = 0.25
 """Of the longer side of a person's box."""
 
@@ -29,7 +29,7 @@ class _Followed:
     forget_s: float = math.inf
 
     def see(self, people: Sequence[Person]) -> None:
-        """Only a track that fits the box is taken for theirs, or a helper's could be."""
+        """A new track must overlap the person's box, so that a helper's track is not taken for theirs."""
         people = [each for each in people if each.is_found]  # A lost track may be the person's own old one.
         own = next((each for each in people if each.track == self.track), None)
         box = own.box if own else self.person.box
@@ -111,7 +111,7 @@ def _is_within_reach(other: Box, box: Box) -> bool:
 
 
 def _is_mostly_inside(other: Box, box: Box) -> bool:
-    """A body on the floor is often boxed again in part, and that is no company."""
+    """A body on the floor is often boxed again in part, and that box is not a second person."""
     return (
         bool(covered(as_array([other]), as_array([box])).item() >= 0.5)
         or overlap(other, box) >= SAME_PERSON_IOU

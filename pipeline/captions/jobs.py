@@ -21,7 +21,7 @@ LONGEST_WINDOW_S = 12.0
 """Merging stops here: eight frames over a longer time could miss a fall altogether."""
 SAME_PERSON_IOU = 0.5
 QUEUE_LENGTH = 8
-"""On a CPU, more than a minute of work."""
+"""A full queue is more than a minute of work on a CPU."""
 FALLEN = ("fall", "person_down")
 OF_A_PERSON = (*FALLEN, "slumped")
 """The incidents whose caption says how one person is."""
@@ -38,7 +38,7 @@ class Urgency(IntEnum):
 
 @dataclass(frozen=True)
 class Cause:
-    """One reason to look at one camera. Unless it is routine, it is owed a `caption` event."""
+    """One reason to look at one camera. An incident or a question always gets a `caption` event."""
 
     trigger: Trigger
     urgency: Urgency
@@ -153,7 +153,7 @@ class JobQueue:
         return ended
 
     def outranks(self, running: Job) -> bool:
-        """Whether to cut this job short. The timer's yields to any other, and the rest to a critical one."""
+        """Whether to cut this job short. A timer's job yields to any other, and any job to a critical one."""
         most = max((job.lead.urgency for job in self._jobs), default=Urgency.TIMER)
         return most > running.lead.urgency and (
             most == Urgency.CRITICAL or running.lead.urgency == Urgency.TIMER

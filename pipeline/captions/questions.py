@@ -19,7 +19,7 @@ class Question(BaseModel):
 
 
 def parse_question(payload: bytes) -> Question | None:
-    """None for a message that can't even be told what is wrong with it."""
+    """None for a malformed message, which has no `request_id` to answer to."""
     try:
         return Question.model_validate_json(payload) if len(payload) <= _MAX_PAYLOAD_BYTES else None
     except ValidationError:

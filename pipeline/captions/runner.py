@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _IDLE_CHECK_S = 0.5
 _STOP_WAIT_S = 1.5
-_CALM_S = 2 * LONGEST_GAP_S
+_RELOAD_AFTER_S = 2 * LONGEST_GAP_S
 """A reload costs captions, so it waits until no incident or question has come for this long."""
 _STOPPED = "cabinsight stopped before the caption was made"
 
@@ -31,7 +31,7 @@ class Runner:
     ) -> None:
         self._captioner = Captioner(setup)
         self._compose, self._report = compose, report
-        self._calm_since_s = time.monotonic()
+        self._idle_since_s = time.monotonic()
         self._changed = threading.Condition()
         self._queue = JobQueue()
         self._unreported = 0
@@ -104,7 +104,7 @@ class Runner:
                     self._load()
                 elif job := self._next_job():
                     self._answer(job)
-                elif time.monotonic() - self._calm_since_s >= _CALM_S:
+                elif time.monotonic() - self._idle_since_s >= _RELOAD_AFTER_S:
                     self._captioner.regain_full_plan()
         finally:
             self._refuse_all(_STOPPED if self._stopping else "the captioner's thread failed; see the log")
@@ -144,7 +144,7 @@ class Runner:
 
         self._busy_since_s = time.monotonic()
         if not job.lead.is_routine:
-            self._calm_since_s = time.monotonic()
+            self._idle_since_s = time.monotonic()
         try:
             words = self._compose(Composer(self._captioner, is_wanted), job)
         except CutShortError:

@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Protocol
 
-from detectors.types import Person
+from pipeline.cabin.vehicle import Vehicle
 from pipeline.captions.buffer import FrameBuffer, at_rate
 from pipeline.captions.composing import Composer, Words
 from pipeline.captions.fetch import setup_of
@@ -27,20 +26,8 @@ from pipeline.sources.frame import Frame
 logger = logging.getLogger(__name__)
 
 _OPEN_WINDOWS = 64
-"""Far more than there are cameras. Overlapping windows merge, so it is a bound that is never met."""
+"""Overlapping windows of a camera merge, so this bound is not reached in practice."""
 _SLOW_S = 60.0
-
-
-class Measured(Protocol):
-    """The part of a `Vehicle` that captions must agree with."""
-
-    @property
-    def counts(self) -> Counts: ...
-
-    @property
-    def signals(self) -> Signals: ...
-
-    def people(self, camera: str) -> Sequence[Person]: ...
 
 
 class Captions:
@@ -90,7 +77,7 @@ class Captions:
             self.buffers[camera].need("captions", profile.rate_hz, profile.kept_side_px)
         self.buffers[camera].keep(frame)
 
-    def update(self, now_s: float, reports: Sequence[object], vehicle: Measured) -> None:
+    def update(self, now_s: float, reports: Sequence[object], vehicle: Vehicle) -> None:
         if not self._is_on:
             return
         with self._lock:
@@ -149,7 +136,7 @@ class Captions:
         self._runner.drain()
 
     def stop(self) -> None:
-        """Whatever is still owed a caption gets one with an `error`."""
+        """Each incident or question that has no caption yet gets one with an `error`."""
         self._runner.stop()
         with self._lock:
             unfinished = self._open.take_ended()

@@ -14,7 +14,7 @@ from detectors.types import Box, Posture
 YES_FROM, NO_BELOW = 1.0, 0.3
 """For a question that someone asked."""
 ASKED_FLOOR_YES_FROM = 1.4
-"""For one that names the floor, to which the model leans further in a bus."""
+"""For one that names the floor, to which the model says yes more readily in a bus."""
 PEOPLE_NO_BELOW = -0.2
 """For one about people, since it overlooks those who are small or dim."""
 UNASKED_YES_FROM = 2.0
@@ -22,14 +22,14 @@ UNASKED_YES_FROM = 2.0
 FLOOR_YES_FROM, FLOOR_NO_BELOW = 2.4, 1.8
 """For the lead of `FLOOR` over the things of `IN_A_CABIN`."""
 FLOOR_LEAST_SCORE = 1.5
-"""Whatever its lead. In a bare room, someone who stoops or sits low leads by enough."""
+"""`FLOOR` needs this score too: in a bare room, someone who stoops has a large enough lead."""
 _PEOPLE = re.compile(r"\b(anyone|anybody|someone|somebody|pedestrians?)\b")
 
 NOTHING_SEEN = "Nothing unusual could be made out."
 
 
 @dataclass(frozen=True)
-class Sight:
+class Observation:
     """Something that a caption mentions only if the model is sure of it."""
 
     question: str
@@ -38,25 +38,25 @@ class Sight:
     """The measured count that rules it out by being zero."""
 
 
-FLOOR = Sight("Is there a person lying on the floor?", "Someone is lying on the floor.")
+FLOOR = Observation("Is there a person lying on the floor?", "Someone is lying on the floor.")
 IN_A_CABIN = (
-    Sight("Is there a wheelchair?", "There is a wheelchair."),
-    Sight("Is there a pram?", "There is a pram."),
-    Sight("Is there a bicycle?", "There is a bicycle."),
-    Sight("Is there a dog?", "There is a dog."),
-    Sight("Is there a suitcase?", "There is a suitcase."),
-    Sight("Is there smoke?", "There is smoke."),
+    Observation("Is there a wheelchair?", "There is a wheelchair."),
+    Observation("Is there a pram?", "There is a pram."),
+    Observation("Is there a bicycle?", "There is a bicycle."),
+    Observation("Is there a dog?", "There is a dog."),
+    Observation("Is there a suitcase?", "There is a suitcase."),
+    Observation("Is there smoke?", "There is smoke."),
 )
 ON_A_ROAD = (
-    Sight("Are there traffic cones?", "There are traffic cones."),
-    Sight("Is there snow?", "There is snow or rain."),
+    Observation("Are there traffic cones?", "There are traffic cones."),
+    Observation("Is there snow?", "There is snow or rain."),
 )
 IN_THE_WAY = (
-    Sight("Is there a pedestrian on the road?", "A pedestrian is on the road.", "people"),
-    Sight("Is there a cyclist?", "There is a cyclist.", "cyclists"),
+    Observation("Is there a pedestrian on the road?", "A pedestrian is on the road.", "people"),
+    Observation("Is there a cyclist?", "There is a cyclist.", "cyclists"),
 )
 """For an incident only, since `surroundings` already counts them."""
-QUESTIONS = tuple(sight.question for sight in (FLOOR, *IN_A_CABIN, *ON_A_ROAD, *IN_THE_WAY))
+QUESTIONS = tuple(each.question for each in (FLOOR, *IN_A_CABIN, *ON_A_ROAD, *IN_THE_WAY))
 
 
 @dataclass(frozen=True)
@@ -90,16 +90,16 @@ def is_on_the_floor(score: float | None, things: Sequence[float | None]) -> bool
     return False if lead < FLOOR_NO_BELOW else None
 
 
-def sentences(sights: Sequence[Sight], scores: Sequence[float | None]) -> list[str]:
+def sentences(observations: Sequence[Observation], scores: Sequence[float | None]) -> list[str]:
     return [
-        sight.sentence
-        for sight, score in zip(sights, scores, strict=True)
+        each.sentence
+        for each, score in zip(observations, scores, strict=True)
         if score is not None and score >= UNASKED_YES_FROM
     ]
 
 
 def still_down(person: Tracked, on_the_floor: bool | None) -> str:
-    """Where the model and the tracker disagree, it can't tell."""
+    """If the model and the tracker disagree, the sentence says that it is uncertain."""
     if person.is_up:
         if on_the_floor is False and person.posture != "lying":
             return "The person is up again."

@@ -13,7 +13,7 @@ from pipeline.events.surroundings import Surroundings
 from vlm.types import Box
 
 _CHANGE_WITHIN_S = 60.0
-"""One long stop."""
+"""About the length of a long stop."""
 _SETTLING_S = 5.0
 """When a camera comes or goes the total jumps, although nobody has moved."""
 _REMEMBERED_TOTALS = 256
@@ -56,11 +56,11 @@ class Triggers:
         """The one that stands for the whole vehicle: a cabin camera that can see, with the most people."""
         counts = self._occupancy.cameras if self._occupancy else {}
 
-        def merit(name: str) -> tuple[int, bool]:
+        def rank(name: str) -> tuple[int, bool]:
             total = counts[name].total if name in counts else None
             return -1 if total is None else total, self._roles[name] == "cabin"
 
-        return max(self._cameras("cabin", "door"), key=merit, default=None)
+        return max(self._cameras("cabin", "door"), key=rank, default=None)
 
     def _cameras(self, *roles: str) -> list[str]:
         return [name for name, role in self._roles.items() if role in roles]

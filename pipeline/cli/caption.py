@@ -1,10 +1,12 @@
+"""`cabinsight caption`."""
+
 import os
 import sys
 from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import ConfigFiles
+from pipeline.cli.options import ConfigFiles, set_up
 from pipeline.errors import InputError
 
 
@@ -23,13 +25,10 @@ def caption(
     from pipeline.captions.fetch import setup_of
     from pipeline.captions.files import is_url, name_of, read_shots
     from pipeline.config.captioner import MAX_PROMPT_CHARACTERS
-    from pipeline.config.loader import load_config
-    from pipeline.logs import start_logging
     from vlm.supervisor import Captioner
     from vlm.types import CaptionerError
 
-    start_logging()
-    settings = load_config(config_files or [], live=False, captions=True).captioner
+    settings = set_up(config_files, captions=True).captioner
     if settings.backend == "none":
         raise InputError("`caption` needs a captioner, but `captioner.backend` is `none`")
     if prompt is not None and not 0 < len(prompt.strip()) <= MAX_PROMPT_CHARACTERS:
@@ -39,7 +38,7 @@ def caption(
             raise InputError(f"{file} does not exist")
 
     status = 0
-    with Captioner(setup_of(settings, yields=False)) as captioner:
+    with Captioner(setup_of(settings, low_priority=False)) as captioner:
         composer = Composer(captioner)
         for file in files:
             try:
@@ -48,14 +47,14 @@ def caption(
                     composer.answer(moments.overview(shots), prompt) if prompt else composer.of_file(shots)
                 )
                 print(words.text if words.checked else f"Unchecked: {words.text}", flush=True)
-            except (InputError, CaptionerError) as error:
-                is_bad_input = isinstance(error, InputError)
-                if not is_bad_input and not captioner.has_been_ready:
+                continue
+            except InputError as error:
+                status, problem = 2, str(error)
+            except CaptionerError as error:
+                if not captioner.has_been_ready:
                     raise InputError(str(error)) from None
-                print(
-                    f"cabinsight: {error if is_bad_input else f'{name_of(file)}: {error}'}", file=sys.stderr
-                )
-                status = max(status, 2 if is_bad_input else 1)
-                if files[1:]:
-                    print(flush=True)  # Line N of the output still belongs to file N.
+                status, problem = max(status, 1), f"{name_of(file)}: {error}"
+            print(f"cabinsight: {problem}", file=sys.stderr)
+            if files[1:]:
+                print(flush=True)  # Line N of the output still belongs to file N.
     raise typer.Exit(status)

@@ -28,7 +28,7 @@ RED, BLUE = clip_of("red", "red"), clip_of("blue", "blue")
 )
 def test_a_runtime_streams_words_that_depend_on_the_clip(backend, python, model, device, precision):
     with Captioner(
-        Setup(backend, str(model), device, python=str(python), yields=False, needs_known_answer=False)
+        Setup(backend, str(model), device, python=str(python), low_priority=False, needs_known_answer=False)
     ) as captioner:
         pieces = []
         red = captioner.describe(RED, "Well?", pieces.append)
@@ -51,7 +51,7 @@ def test_ipex_llm_refuses_a_computer_that_cannot_hold_the_weights_before_they_ar
     monkeypatch.setattr(host, "free_bytes", lambda: 13 * 2**30)
     with (
         Captioner(
-            Setup("ipex-llm", VIDEO_LLAVA, python=str(backends.IPEX_PYTHON), yields=False)
+            Setup("ipex-llm", VIDEO_LLAVA, python=str(backends.IPEX_PYTHON), low_priority=False)
         ) as captioner,
         pytest.raises(CaptionerError, match=r"13\.7 GiB .* 13\.0 GiB"),
     ):
@@ -98,7 +98,7 @@ def llama_url():
 
 def test_llama_server_sees_the_frames(llama_url):
     with Captioner(
-        Setup("openai", url=llama_url, api_key="sesame", timeout_s=600, yields=False)
+        Setup("openai", url=llama_url, api_key="sesame", timeout_s=600, low_priority=False)
     ) as captioner:
         pieces = []
         assert "red" in captioner.describe(RED, "What colour is this?", pieces.append).lower()
@@ -110,6 +110,6 @@ def test_llama_server_sees_the_frames(llama_url):
 
 
 def test_llama_server_refuses_a_wrong_key(llama_url):
-    setup = Setup("openai", url=llama_url, api_key="barley", yields=False, needs_known_answer=False)
+    setup = Setup("openai", url=llama_url, api_key="barley", low_priority=False, needs_known_answer=False)
     with Captioner(setup) as captioner, pytest.raises(CaptionerError, match=r"401; check captioner\.api_key"):
         captioner.describe(RED, "Well?")

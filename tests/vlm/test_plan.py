@@ -18,15 +18,15 @@ def plan_for(free_gib, device="xpu", family="video_llava", shares_memory=False, 
     [
         (24, {}, "16bit", 8),
         (24, {"precision": "4bit"}, "4bit", 8),
-        (24, {"precision": "full", "setbacks": 1}, "16bit", 8),
+        (24, {"precision": "full", "failed_workers": 1}, "16bit", 8),
         (16, {}, "4bit", 8),
-        (16, {"setbacks": 1}, "4bit", 8),
-        (16, {"setbacks": 1, "family": "other"}, "4bit", 4),
+        (16, {"failed_workers": 1}, "4bit", 8),
+        (16, {"failed_workers": 1, "family": "other"}, "4bit", 4),
         (11.6, {"shares_memory": True}, "4bit", 8),
         (12, {}, "4bit", 8),
         (7.8, {"family": "other"}, "4bit", 4),
-        (7.5, {"setbacks": 9, "family": "other"}, "4bit", 2),
-        (64, {"device": "cpu", "setbacks": 1}, "32bit", 8),
+        (7.5, {"failed_workers": 9, "family": "other"}, "4bit", 2),
+        (64, {"device": "cpu", "failed_workers": 1}, "32bit", 8),
         (20, {"device": "cpu"}, "4bit", 8),
     ],
 )
@@ -54,9 +54,9 @@ def test_an_integrated_gpu_must_also_hold_what_the_worker_takes_of_the_host():
 
 
 @given(st.floats(7.5, 80), st.integers(0, 5))
-def test_a_plan_fits_and_a_setback_never_makes_it_larger(free_gib, setbacks):
+def test_a_plan_fits_and_a_setback_never_makes_it_larger(free_gib, failed_workers):
     before, after = (
-        float(plan_for(free_gib, family="other", setbacks=n).memory.split()[1])
-        for n in (setbacks, setbacks + 1)
+        float(plan_for(free_gib, family="other", failed_workers=n).memory.split()[1])
+        for n in (failed_workers, failed_workers + 1)
     )
     assert after <= before <= round(free_gib, 1)

@@ -32,7 +32,7 @@ def checkpoint():
 
 @pytest.fixture
 def setup(checkpoint):
-    return setup_of(CaptionerSettings(model=SMALLEST, device="cpu"), yields=False)
+    return setup_of(CaptionerSettings(model=SMALLEST, device="cpu"), low_priority=False)
 
 
 def likelihoods(scores):
@@ -109,7 +109,7 @@ def test_the_converted_files_alone_give_the_known_answer_and_tell_what_is_there_
     settings = CaptionerSettings(model=SMALLEST, device="cpu")
     assert not carry(settings, tmp_path, monkeypatch)
     assert not list(tmp_path.rglob("*.safetensors"))
-    with Captioner(replace(setup_of(settings, yields=False), questions=())) as captioner:
+    with Captioner(replace(setup_of(settings, low_priority=False), questions=())) as captioner:
         bus, horse = captioner.weigh(
             Clip([Shot(0, PHOTOGRAPH.read_bytes())]), ["Is there a bus?", "Is there a horse?"]
         )

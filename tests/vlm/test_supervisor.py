@@ -26,7 +26,7 @@ def short_back_off(monkeypatch):
 
 def captioner_of(folder, loading="", **settings):
     return Captioner(
-        Setup(python=faulty_python(folder, loading), **{"yields": False, "model": "pretend"} | settings)
+        Setup(python=faulty_python(folder, loading), **{"low_priority": False, "model": "pretend"} | settings)
     )
 
 
@@ -216,7 +216,7 @@ def test_one_worker_streams_is_cut_short_and_says_nothing_without_being_replaced
 
 
 def test_every_thread_of_the_worker_yields_the_cpu(tmp_path):
-    with captioner_of(tmp_path, yields=True) as captioner:
+    with captioner_of(tmp_path, low_priority=True) as captioner:
         for thread in worker_of(captioner).threads():
             assert os.getpriority(os.PRIO_PROCESS, thread.id) == 19
             assert os.sched_getscheduler(thread.id) == os.SCHED_IDLE
@@ -226,7 +226,7 @@ def test_a_worker_stuck_in_native_code_dies_with_its_parent(tmp_path):
     script = (
         "import sys; from tests.support.captioner import clip_of\n"
         "from vlm.supervisor import Captioner, Setup\n"
-        "Captioner(Setup(python=sys.argv[1], yields=False)).describe(clip_of('red'), 'hang', print)"
+        "Captioner(Setup(python=sys.argv[1], low_priority=False)).describe(clip_of('red'), 'hang', print)"
     )
     command = [sys.executable, "-uc", script, faulty_python(tmp_path)]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as parent:
@@ -251,7 +251,7 @@ def test_a_wrong_interpreter_gets_a_clear_message(setup, message):
 
 def test_an_environment_without_the_back_end_gets_none_of_the_daemons_packages(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
-    setup = Setup("ipex-llm", VIDEO_LLAVA, python=str(tmp_path / "bin/python"), yields=False)
+    setup = Setup("ipex-llm", VIDEO_LLAVA, python=str(tmp_path / "bin/python"), low_priority=False)
     with (
         Captioner(setup) as captioner,
         pytest.raises(CaptionerError, match="No module named 'torch'"),

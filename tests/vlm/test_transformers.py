@@ -15,7 +15,7 @@ from vlm.supervisor import Captioner
 from vlm.types import CaptionerError, NotFiniteError, Setup, UnsuitedError
 
 SMALLEST = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-SETUP = Setup(device="cpu", host_free_bytes=8 * GIB, yields=False, needs_known_answer=False)
+SETUP = Setup(device="cpu", host_free_bytes=8 * GIB, low_priority=False, needs_known_answer=False)
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,10 @@ def plan(setup: Setup, locate: Locate) -> Plan:
     with contextlib.suppress(CaptionerError):  # The server may well start after the daemon.
         model = asyncio.run(_model_name(setup, model))
     counts = PROFILES["server"].frame_counts
-    frames, host = counts[min(setup.setbacks, len(counts) - 1)], httpx.URL(setup.url or "").netloc.decode()
+    frames, host = (
+        counts[min(setup.failed_workers, len(counts) - 1)],
+        httpx.URL(setup.url or "").netloc.decode(),
+    )
     return Plan(model, host, "as served", frames, "memory is the server's", "server")
 
 
