@@ -11,7 +11,7 @@ import cv2
 from detectors.types import Image, Person
 from pipeline.analysis.recordings import Recording
 from pipeline.config.cameras import Camera
-from pipeline.errors import InputError
+from pipeline.errors import InputError, writing_to
 from pipeline.events.cabin import Door, Incident, Occupancy
 from pipeline.outputs.drawing import draw
 from pipeline.outputs.video import VideoWriter
@@ -43,7 +43,8 @@ def annotation_paths(inputs: Sequence[Path], out: Path) -> list[Path]:
         if path.resolve() in taken:
             raise InputError(f"--annotate would overwrite {path}")
         taken.add(path.resolve())
-    _make_folder(paths[0].parent)
+    with writing_to(out):
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
     return paths
 
 
@@ -51,15 +52,9 @@ def ride_annotation_paths(recordings: Sequence[Recording], out: Path) -> dict[st
     """A video for each camera, in the folder `out`."""
     if out.suffix.lower() in VIDEO_SUFFIXES + PICTURE_SUFFIXES and not out.is_dir():
         raise InputError("--annotate takes a folder for a ride, and writes a video for each camera")
-    _make_folder(out)
+    with writing_to(out):
+        out.mkdir(parents=True, exist_ok=True)
     return {each.camera.name: out / f"{each.camera.name}.annotated.mp4" for each in recordings}
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"--annotate: {folder} can't be made: {error.strerror}") from None
 
 
 class Annotation:

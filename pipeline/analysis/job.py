@@ -18,10 +18,11 @@ from rich.text import Text
 from detectors.types import Person
 from pipeline.analysis.annotation import Annotation
 from pipeline.analysis.recordings import Part, Recording
+from pipeline.analysis.seat_map import SeatMap
 from pipeline.analysis.steps import Gap, Step, dating_from, drive
-from pipeline.analysis.survey import Survey
 from pipeline.cabin.signals import Reading
 from pipeline.captions.service import Captions
+from pipeline.config.base import first_problem
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
 from pipeline.errors import InputError
@@ -53,8 +54,7 @@ def with_camera_options(config: Config, options: Mapping[str, object]) -> Config
     try:
         given = Camera.model_validate(options)
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"--{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}") from None
+        raise InputError(f"--{first_problem(error)}") from None
     camera = config.cameras[0].model_copy(update={key: getattr(given, key) for key in options})
     return config.model_copy(update={"cameras": (camera,)})
 
@@ -71,7 +71,7 @@ class Job:
         captions: bool,
         blur: bool = True,
         start: datetime | None = None,
-        survey: Survey | None = None,
+        seat_map: SeatMap | None = None,
     ) -> None:
         if captions and config.captioner.backend == "none":
             raise InputError("--captions needs a captioner, but `captioner.backend` is `none`")
@@ -80,7 +80,7 @@ class Job:
         self._config = config
         self._blur = blur
         self._start = start
-        self._survey = survey
+        self._seat_map = seat_map
         self._signals = signals
         self._list_people = people
         self._detector = open_detector(config.detector)
@@ -102,30 +102,20 @@ class Job:
         camera, path = self._config.cameras[0], Path(source)
         outputs = {camera.name: annotate} if annotate else {}
         try:
-            yield from self._events(
-                source, [Recording(camera, (Part(path),))], outputs, still=is_picture(path)
-            )
+            yield from self.events(source, [Recording(camera, (Part(path),))], outputs, ride=False)
         except InputError as error:
             self._report(error)
-
-    def ride_events(
-        self, source: str, recordings: Sequence[Recording], outputs: Mapping[str, Path]
-    ) -> Iterator[Event]:
-        return self._events(source, recordings, outputs, ride=True)
 
     def _report(self, error: InputError) -> None:
         """One bad file does not cost the results of the others."""
         print(f"cabinsight: {error}", file=sys.stderr)
         self.failed = True
 
-    def _events(
-        self,
-        source: str,
-        recordings: Sequence[Recording],
-        outputs: Mapping[str, Path],
-        still: bool = False,
-        ride: bool = False,
+    def events(
+        self, source: str, recordings: Sequence[Recording], outputs: Mapping[str, Path], *, ride: bool
     ) -> Iterator[Event]:
+        """`outputs` has the annotated copy's path for each camera that gets one."""
+        still = not ride and is_picture(Path(source))
         self._started = self._start or datetime.now(UTC)
         if self._captions:
             self._captions.reset()
@@ -154,8 +144,8 @@ class Job:
                 _annotate(annotations, step)
                 if isinstance(step, Step):
                     orientations[step.camera].update(step.frame)
-                    if self._survey:
-                        self._survey.add(step.frame, step.people)
+                    if self._seat_map:
+                        self._seat_map.add(step.frame, step.people)
                 for body in self._bodies(step):
                     yield self._stamper.stamp(
                         body,

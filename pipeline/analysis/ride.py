@@ -15,7 +15,7 @@ from pipeline.analysis.file_times import file_starts
 from pipeline.analysis.recordings import Part, Recording, dated_parts, numbered_parts
 from pipeline.config.cameras import MAX_CAMERAS, Camera
 from pipeline.config.root import Config
-from pipeline.errors import InputError
+from pipeline.errors import InputError, reading_from
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +40,8 @@ def find_ride(folder: Path, config: Config) -> Ride:
     """A configuration without cameras gets a cabin camera for each name in the folder."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. A ride is one, with a video for each camera")
-    try:
+    with reading_from(folder):
         videos = {entry: found for entry in sorted(folder.iterdir()) if (found := _videos(entry))}
-    except OSError as error:
-        raise InputError(f"{error.filename} can't be read: {error.strerror}") from None
     if not videos:
         raise InputError(f"{folder} holds no video: none of {', '.join(sorted(VIDEO_SUFFIXES))}")
     cameras = config.cameras or _plain_cameras(folder, list(videos))

@@ -29,7 +29,7 @@ _REST_S = 0.2
 _DETECTIONS_ALONE = 3
 _SLOW_CAPTION_S = 60.0
 _SLOWED_DETECTOR = 3.0
-"""Times its usual latency, at which a fall's fast looks would be missed."""
+"""A detector that takes this many times its usual latency makes falls late."""
 
 
 def check_captioner(config: Config, detector: Detector | None) -> Iterator[Result]:
@@ -78,7 +78,7 @@ def _load(captioner: Captioner) -> Result:
 
 
 def _known_answer(captioner: Captioner) -> Result:
-    """A server has not been asked yet."""
+    """A local model answered while it loaded. A server is asked now."""
     answer = captioner.known_answer or captioner.describe(known_answer.clip(), known_answer.QUESTION)
     found = f'it calls a {known_answer.COLOUR} picture "{answer}"'
     if known_answer.is_right(answer):

@@ -42,7 +42,8 @@ def intel_gpus(root: Path = Path("/")) -> list[Gpu]:
             bar_bytes=_bar_bytes(device),
         )
         for device in sorted((root / "sys/bus/pci/devices").glob("*"))
-        if _read(device / "vendor") == _INTEL and _read(device / "class").startswith(_DISPLAY_CLASS)
+        if read_system_file(device / "vendor") == _INTEL
+        and read_system_file(device / "class").startswith(_DISPLAY_CLASS)
     ]
 
 
@@ -53,9 +54,9 @@ def check_gpu(system: System | None = None) -> Iterator[Result]:
         yield Result("Intel GPU", "ok", "none on the PCI bus")
         return
     for gpu in gpus:
-        yield _check_driver(gpu, _read(system.root / "proc/sys/kernel/osrelease"))
+        yield _check_driver(gpu, read_system_file(system.root / "proc/sys/kernel/osrelease"))
         yield from _check_card(gpu)
-    # A card was bought for torch. An integrated GPU is just there, and OpenVINO or the CPU may serve.
+    # An old runtime fails only a card, which is fitted for torch. An integrated GPU may go unused.
     yield from check_runtimes(system, too_old="failed" if any(gpu.is_discrete for gpu in gpus) else "warning")
 
 
@@ -73,46 +74,36 @@ def _check_driver(gpu: Gpu, linux: str) -> Result:
 
 
 def _check_card(gpu: Gpu) -> Iterator[Result]:
-    subject = f"Intel GPU {gpu.slot}"
-    node = gpu.render_node
+    """Only warnings, since the CPU can stand in. A device named in the configuration fails its own trial."""
+    subject, node = f"Intel GPU {gpu.slot} render node", gpu.render_node
     if node is None or not node.exists():
-        yield Result(
-            f"{subject} render node",
-            "warning",
-            "there is none under /dev/dri",
-            "Mend the driver first. In a container, pass /dev/dri in.",
-        )
+        remedy = "Mend the driver first. In a container, pass /dev/dri in."
+        yield Result(subject, "warning", "there is none under /dev/dri", remedy)
+    elif os.access(node, os.R_OK | os.W_OK):
+        yield Result(subject, "ok", f"{node} can be opened")
     else:
-        yield _needed(
-            f"{subject} render node",
-            os.access(node, os.R_OK | os.W_OK),
-            (f"{node} can be opened", f"this user may not open {node}"),
-            "Add the user to the group render (`sudo usermod -aG render USER`), and log in again.",
-        )
+        remedy = "Add the user to the group render (`sudo usermod -aG render USER`), and log in again."
+        yield Result(subject, "warning", f"this user may not open {node}", remedy)
     if gpu.is_discrete and gpu.bar_bytes:
-        size = f"{gpu.bar_bytes // 2**20} MiB"
-        yield _needed(
-            f"{subject} Resizable BAR",
-            gpu.bar_bytes > _SMALL_BAR_BYTES,
-            (f"on ({size})", f"off ({size}), so the card is slow or unusable for compute"),
-            "In the firmware's set-up turn on Above 4G Decoding and Resizable BAR, and turn off CSM.",
-        )
-
-
-def _needed(subject: str, holds: bool, findings: tuple[str, str], remedy: str) -> Result:
-    """Only a warning, since the CPU can stand in. A device named in the configuration fails its own trial."""
-    return Result(subject, "ok", findings[0]) if holds else Result(subject, "warning", findings[1], remedy)
+        subject, size = f"Intel GPU {gpu.slot} Resizable BAR", f"{gpu.bar_bytes // 2**20} MiB"
+        if gpu.bar_bytes > _SMALL_BAR_BYTES:
+            yield Result(subject, "ok", f"on ({size})")
+        else:
+            remedy = "In the firmware's set-up turn on Above 4G Decoding and Resizable BAR, and turn off CSM."
+            found = f"off ({size}), so the card is slow or unusable for compute"
+            yield Result(subject, "warning", found, remedy)
 
 
 def _bar_bytes(device: Path) -> int | None:
     try:
-        start, end, _flags = _read(device / "resource").splitlines()[_MEMORY_BAR].split()
+        start, end, _flags = read_system_file(device / "resource").splitlines()[_MEMORY_BAR].split()
         return int(end, 16) - int(start, 16) + 1 if int(end, 16) else None
     except (IndexError, ValueError):
         return None
 
 
-def _read(path: Path) -> str:
+def read_system_file(path: Path) -> str:
+    """Empty for a file of sysfs or procfs that is missing, or has just gone."""
     try:
         return path.read_text(errors="replace").strip()
     except OSError:

@@ -15,7 +15,7 @@ _OLDEST_BUILD = 30_000
 """Of Intel's compute runtime, whose OpenCL and Level Zero parts share a build number. This is mid-2024,
 before the first PyTorch for Arc. Debian 12 has 24595 and Ubuntu 24.04 has 27642."""
 _OLDEST_LOADER = (1, 17)
-"""Of the same time."""
+"""The Level Zero loader of mid-2024."""
 _REMEDY = (
     "On Ubuntu 24.04 or later, `sudo add-apt-repository ppa:kobuk-team/intel-graphics`, and install "
     "intel-opencl-icd, libze-intel-gpu1 and libze1 from there."

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from pipeline.checks.gpu import read_system_file
 from pipeline.checks.result import Result
 from pipeline.version import software_version
 
@@ -19,7 +20,7 @@ _PACKAGES = re.compile(r"openvino.*|torch|transformers|bitsandbytes|accelerate|n
 
 
 def report_of(results: Iterable[Result]) -> str:
-    processor = Path("/proc/cpuinfo").read_text() if platform.system() == "Linux" else ""
+    processor = read_system_file(Path("/proc/cpuinfo"))
     report = {
         "format": 1,
         "versions": {
@@ -43,19 +44,12 @@ def memory_of(pid: int, proc: Path = Path("/proc")) -> dict[str, int]:
     """A process's peak on the host and, where Intel's driver tells it, what it holds on GPUs now."""
     clients: dict[str, int] = {}
     for path in proc.glob(f"{pid}/fdinfo/*"):
-        if client := re.search(r"^drm-client-id:.*", text := _read(path), re.MULTILINE):
+        if client := re.search(r"^drm-client-id:.*", text := read_system_file(path), re.MULTILINE):
             clients[client[0]] = _bytes_in(text, r"drm-total-(?!cycles)[\w-]+")
     on_gpus = {"gpu_bytes": sum(clients.values())} if clients else {}
-    return {"host_peak_bytes": _bytes_in(_read(proc / f"{pid}/status"), "VmHWM")} | on_gpus
+    return {"host_peak_bytes": _bytes_in(read_system_file(proc / f"{pid}/status"), "VmHWM")} | on_gpus
 
 
 def _bytes_in(text: str, key: str) -> int:
     amounts = re.findall(rf"^{key}:\s*(\d+) ?(kB|KiB|MiB)?$", text, re.MULTILINE)
     return sum(int(count) << {"": 0, "MiB": 20}.get(unit, 10) for count, unit in amounts)
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text()
-    except OSError:  # The file was closed meanwhile.
-        return ""

@@ -12,7 +12,7 @@ from pipeline.config.mqtt import MqttSettings
 from pipeline.config.root import Config
 from pipeline.errors import InputError
 from pipeline.events.base import Location
-from pipeline.outputs.brokers.connection import Connection
+from pipeline.outputs.brokers.connection import Connection, Listener
 from pipeline.outputs.brokers.endpoint import Endpoint
 from pipeline.sources.signal_feeds import DoorNames, OnReadings, signal_feeds
 from pipeline.sources.signals import SignalParser
@@ -30,7 +30,7 @@ _IF_SILENT = {
 }
 
 
-class _Subscriber:
+class _Subscriber(Listener):
     def __init__(self, parser: SignalParser, on_readings: OnReadings) -> None:
         self.error: str | None = None
         self._parser, self._on_readings = parser, on_readings
@@ -49,8 +49,6 @@ class _Subscriber:
     def opened(self, connection: Connection) -> None:
         for topic in self._parser.topics:
             connection.subscribe(topic)
-
-    def answered(self, packet_id: int, refusal: str | None) -> None: ...
 
     def received(self, topic: str, payload: bytes, retained: bool) -> None:
         self._on_readings(self._parser.parse(topic, payload, retained, time.monotonic()))

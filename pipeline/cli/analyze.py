@@ -2,12 +2,13 @@
 
 import logging
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import ConfigFiles
+from pipeline.cli.options import ConfigFiles, set_up
 from pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -63,25 +64,19 @@ def analyze(
     from pipeline.analysis.annotation import annotation_paths, ride_annotation_paths
     from pipeline.analysis.job import Job, for_camera, with_camera_options
     from pipeline.analysis.ride import find_ride
-    from pipeline.analysis.survey import Survey
-    from pipeline.config.loader import load_config
+    from pipeline.analysis.seat_map import SeatMap
     from pipeline.config.saved_zones import with_saved_zones
-    from pipeline.logs import start_logging
     from pipeline.sources.signals import read_signal_files
 
-    start_logging()
+    config = set_up(config_files, captions=captions)
     files, rides, cameras = files or [], rides or [], cameras or []
     _check_inputs(files, rides, cameras)
     started = None if start is None else _parse_time(start)
-    config = load_config(config_files or [], live=False, captions=captions)
-    used = (
-        [for_camera(config, cameras[0] if cameras else None).cameras[0]]
-        if files or cameras
-        else config.cameras
-    )
+    camera = cameras[0] if cameras else None
+    used = for_camera(config, camera).cameras if files or cameras else config.cameras
     config = with_saved_zones(config, pictures_of=used if annotate or captions else ())
     if files or cameras:
-        config = for_camera(config, cameras[0] if cameras else None)
+        config = for_camera(config, camera)
     keys = {"rotate": rotate, "aspect": aspect, "fps": fps, "stream": stream}
     if options := {key: value for key, value in keys.items() if value is not None}:
         if rides:
@@ -91,23 +86,22 @@ def analyze(
     config = ride.config if ride else config
     if suggest_seats and len(config.cameras) > 1:
         raise InputError("--suggest-seats is for one camera at a time; name it with --camera")
-    survey = Survey(suggest_seats, config.cameras[0]) if suggest_seats else None
+    seat_map = SeatMap(suggest_seats, config.cameras[0]) if suggest_seats else None
     readings = read_signal_files(signals or [], config.signals, started)
     videos = ride_annotation_paths(ride.recordings, annotate) if ride and annotate else {}
     copies = annotation_paths(list(map(Path, files)), annotate) if files and annotate else [None] * len(files)
     with Job(
-        config, readings, people=people, captions=captions, blur=blur, start=started, survey=survey
+        config, readings, people=people, captions=captions, blur=blur, start=started, seat_map=seat_map
     ) as job:
-        runs = (
-            [job.ride_events(rides[0], ride.recordings, videos)]
+        events = (
+            job.events(rides[0], ride.recordings, videos, ride=True)
             if ride
-            else map(job.file_events, files, copies)
+            else chain.from_iterable(map(job.file_events, files, copies))
         )
-        for events in runs:
-            for event in events:
-                print(event.model_dump_json(), flush=True)
-    if survey:
-        survey.write()
+        for event in events:
+            print(event.model_dump_json(), flush=True)
+    if seat_map:
+        seat_map.write()
     if job.failed:
         raise typer.Exit(2)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from platformdirs import user_config_path
 
-from pipeline.cli.options import ConfigFiles
+from pipeline.cli.options import ConfigFiles, set_up
 from pipeline.errors import InputError
 
 
@@ -31,12 +31,9 @@ def bundle(
 ) -> None:
     """Make one signed archive with the software and models that a vehicle needs."""
     from pipeline.cli.bundling import make_bundle
-    from pipeline.config.loader import load_config
-    from pipeline.logs import start_logging
     from pipeline.rollout import signatures
 
-    start_logging()
-    config = load_config(config_files or [], live=False, captions=False)
+    config = set_up(config_files)
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"--output {output} must name a file in a folder that exists")
     try:

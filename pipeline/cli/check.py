@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.options import ConfigFiles
-from pipeline.errors import InputError
+from pipeline.errors import InputError, writing_to
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
@@ -37,11 +37,9 @@ def check(
 
     def save() -> None:
         """After every trial, so that a driver that hangs or crashes still leaves a report."""
-        try:
-            if report:
+        if report:
+            with writing_to(report):
                 report.write_text(report_of(results))
-        except OSError as error:
-            raise InputError(f"--report {report} can't be written: {error.strerror}") from None
 
     if report and report.exists() and any(map(report.samefile, config_files)):
         raise InputError(f"--report would replace the configuration {report}")

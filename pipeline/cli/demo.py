@@ -30,7 +30,7 @@ def demo(
     from pipeline.logs import start_logging
 
     start_logging()
-    for package in ("pipeline", "vlm"):  # The events tell the story.
+    for package in ("pipeline", "vlm"):  # The transcript shows the events instead.
         logging.getLogger(package).setLevel(logging.WARNING)
     logging.getLogger("vlm.downloads").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):  # A shell's background job starts with SIGINT ignored.

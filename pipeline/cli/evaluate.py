@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.options import ConfigFiles
+from pipeline.cli.options import ConfigFiles, set_up
 
 
 def evaluate(
@@ -23,16 +23,15 @@ def evaluate(
     from rich.console import Console
     from rich.progress import track
 
-    from pipeline.evaluation.runner import load_settings, score_files
+    from pipeline.evaluation.runner import score_files
     from pipeline.evaluation.summary import summarise
     from pipeline.evaluation.tables import tables
     from pipeline.evaluation.truth import read_truth
     from pipeline.inference.opening import open_detector
-    from pipeline.logs import start_logging
 
-    start_logging()
+    settings = set_up(config)
     truths = read_truth(folder, only or ())
-    detector = open_detector(load_settings(config or []).detector)
+    detector = open_detector(settings.detector)
     progress = Console(stderr=True)
     scores = track(
         score_files(folder, truths, detector, config or ()),

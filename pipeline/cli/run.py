@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 
-from pipeline.cli.options import ConfigFiles
+from pipeline.cli.options import ConfigFiles, set_up
 from pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -21,13 +21,10 @@ def run(config_files: ConfigFiles = None) -> None:
     for number in STOP_SIGNALS:  # While models load there is nothing to save, and no reason to wait.
         signal.signal(number, lambda *_: sys.exit(0))
 
-    from pipeline.config.loader import load_config
     from pipeline.daemon.service import Daemon, DaemonError
     from pipeline.inference.opening import open_detector
-    from pipeline.logs import start_logging
 
-    start_logging()
-    config = load_config(config_files)
+    config = set_up(config_files, live=True, captions=True)
     daemon = Daemon(config, open_detector(config.detector, proves=True))
     stop = threading.Event()
     for number in STOP_SIGNALS:

@@ -1,14 +1,16 @@
 """`cabinsight pick`, `label` and `teach`."""
 
+import os
 import threading
+import webbrowser
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline.cli.options import ConfigFiles
-from pipeline.errors import InputError
+from pipeline.cli.options import ConfigFiles, set_up
+from pipeline.errors import writing_to
 
 if TYPE_CHECKING:
     from pipeline.config.root import Config
@@ -29,15 +31,11 @@ def pick(
     count: Annotated[int, typer.Option(min=2, max=500, help="How many pictures, at most.")] = 40,
 ) -> None:
     """Choose the pictures of one camera that are most worth labelling, and guess their labels."""
-    from pipeline.logs import start_logging
     from pipeline.teaching import picking
 
-    start_logging()
     config = _config(config_files, camera)
-    try:
+    with writing_to(output):
         written = picking.pick(picking.find_recordings(recordings, config, camera), config, output, count)
-    except OSError as error:
-        raise InputError(f"{error.filename or output}: {error.strerror}") from None
     fewer = ", since the other frames are near copies" if written < count else ""
     print(f"Wrote {written} pictures to {output}{fewer}. Correct them with `cabinsight label {output}`.")
 
@@ -48,9 +46,6 @@ def label(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Correct a data set's labels on a local page."""
-    import os
-    import webbrowser
-
     from pipeline.teaching.dataset import read_dataset
     from pipeline.teaching.labelling import labelling_site
 
@@ -73,22 +68,19 @@ def teach(
     device: Annotated[str, typer.Option(help="For training: auto, cpu, xpu or cuda.")] = "auto",
 ) -> None:
     """Fit a model for one camera, and say what it gained. Exits with 1, and writes none, if it is worse."""
-    from pipeline.logs import start_logging
-    from pipeline.teaching.lesson import give_lesson
     from pipeline.teaching.picking import one_camera
+    from pipeline.teaching.teach import teach_camera
 
-    start_logging()
     config = one_camera(_config(config_files, camera), camera)
-    if not give_lesson(dataset, output, config, steps, device):
+    if not teach_camera(dataset, output, config, steps, device):
         raise typer.Exit(1)
 
 
 def _config(files: list[Path] | None, camera: str | None) -> "Config":
     """With the zones and masks that were saved on the vehicle's page."""
-    from pipeline.config.loader import load_config
     from pipeline.config.saved_zones import with_saved_zones
 
-    config = load_config(files or [], live=False, captions=False)
+    config = set_up(files)
     return with_saved_zones(
         config, pictures_of=[each for each in config.cameras if camera in (None, each.name)]
     )

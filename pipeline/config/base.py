@@ -1,10 +1,10 @@
 """The value types that configuration sections share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import combinations, groupby, pairwise
 from typing import Annotated, Protocol, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import PydanticCustomError
 
 MAX_CORNERS = 128
@@ -23,6 +23,20 @@ class Section(BaseModel):
         allow_inf_nan=False,
         hide_input_in_errors=True,  # The input may be a password.
     )
+
+
+def dotted(keys: Iterable[str | int]) -> str:
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+
+
+def first_problem(
+    error: ValidationError, wording: Mapping[str, str] = {}, within: tuple[str, ...] = ()
+) -> str:
+    """Such as `seats[0].name: Field required`. `wording` replaces pydantic's, by the error's type."""
+    problem = error.errors()[0]
+    message = wording.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    where = dotted((*within, *problem["loc"]))
+    return f"{where}: {message}" if where else message
 
 
 def _printable(text: str) -> str:

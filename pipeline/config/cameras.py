@@ -71,7 +71,7 @@ FloorMarks = Annotated[
 
 
 def _ratio(aspect: str) -> float:
-    """0 for what is no ratio."""
+    """0 if the text is not a ratio."""
     match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?)(?: *[:/x] *(\d{1,5}(?:\.\d+)?))?", aspect.strip().lower())
     across, down = (float(match[1]), float(match[2] or 1)) if match else (0, 0)
     return across / down if down else 0

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, reading_from
 
 log = logging.getLogger(__name__)
 
@@ -67,9 +67,9 @@ def read_document(path: Path) -> Node:
     return documents[0] if documents else Node({}, path, 1)
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, errors: str = "replace") -> str:
     """UTF-8, 16 or 32, with or without a BOM: YAML tells them apart in the same way as JSON."""
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def _error(path: Path, line: int, problem: str) -> InputError:
@@ -77,11 +77,8 @@ def _error(path: Path, line: int, problem: str) -> InputError:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"can't read the configuration {path}: {error.strerror}") from None
+    with reading_from(path), path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is too large for a configuration: the limit is {MAX_BYTES // 1024} KiB")
     lines = decode(data).replace("\r\n", "\n").replace("\r", "\n").split("\n")

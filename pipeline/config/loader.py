@@ -8,10 +8,11 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from pipeline.config.base import dotted
 from pipeline.config.cameras import Camera
 from pipeline.config.document import Node, read_document
 from pipeline.config.root import Config
-from pipeline.config.values import Keys, Reader, dotted
+from pipeline.config.values import Keys, Reader
 from pipeline.errors import InputError
 
 _ONLY_LIVE = {

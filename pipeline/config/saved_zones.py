@@ -19,7 +19,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from pipeline.config import saved_masks
-from pipeline.config.base import Polygon, Section
+from pipeline.config.base import Polygon, Section, first_problem
 from pipeline.config.cameras import Camera, DoorZone, FloorMarks, Seat
 from pipeline.config.root import Config
 from pipeline.config.saved_masks import CameraMasks, MaskFile
@@ -80,7 +80,7 @@ class SavedZones:
         self._path = from_files.state_dir / FILE_NAME
         self._masks_path = from_files.state_dir / saved_masks.FILE_NAME
         self._notices: list[str] = []
-        self._is_passed_over = False
+        self._is_ignored = False
         self.zones: dict[str, Zones] = {}
         self._masks: MaskFile = self._read()
         self._follow_renames()
@@ -122,12 +122,12 @@ class SavedZones:
         # Masks in either file hold, so a power cut between the two lifts none.
         masks = self._masks_with(zones, doubts)
         write_durably(self._masks_path, masks.model_dump_json().encode())
-        if self._is_passed_over and self._path.exists():
+        if self._is_ignored and self._path.exists():
             names = (self._path.with_name(f"zones.unused-{number}.json") for number in count(1))
             shutil.copyfile(self._path, next(name for name in names if not name.exists()))
         write_durably(self._path, _File(version=FORMAT_VERSION, cameras=zones).model_dump_json().encode())
         self.zones, self.config, self._doubts, self._masks = zones, config, doubts, masks
-        self._notices, self._is_passed_over = [], False
+        self._notices, self._is_ignored = [], False
 
     def update_copy(self) -> None:
         """For the daemon's start: copy masks that only `zones.json` has, and note each camera's source."""
@@ -148,7 +148,7 @@ class SavedZones:
             if zones.masks or not copy:
                 known[name] = known.get(name, CameraMasks()).adding(zones.masks)
         if not file and (fault or any(own.masks for own in known.values())):
-            self._pass_over(fault or "are missing")
+            self._ignore_saved_zones(fault or "are missing")
         return masks.model_copy(update={"cameras": known})
 
     def _follow_renames(self) -> None:
@@ -166,8 +166,8 @@ class SavedZones:
         try:
             return self._with_masks(self.zones)
         except ValidationError as error:
-            fault = _first_fault(error)
-        self._pass_over(f"don't fit the configuration ({fault})")
+            fault = first_problem(error)
+        self._ignore_saved_zones(f"don't fit the configuration ({fault})")
         try:
             return self._with_masks({})
         except ValidationError:  # With the files' own masks, they are too many.
@@ -187,8 +187,8 @@ class SavedZones:
         masks = {name: own.masks for name, own in zones.items()}
         return self._masks.updated(self.from_files.cameras, masks, doubts)
 
-    def _pass_over(self, fault: str) -> None:
-        self._is_passed_over = True
+    def _ignore_saved_zones(self, fault: str) -> None:
+        self._is_ignored = True
         self._notices.append(
             f"The zones saved in {self._path} {fault}. The configuration's zones are in force, with the "
             "saved masks that could be read. Saving on the page keeps any old file as zones.unused-N.json."
@@ -232,7 +232,7 @@ def _load(path: Path, model: type[_Model], version: int) -> tuple[_Model | None,
     except OSError as error:
         return None, f"can't be read ({error.strerror})"
     except ValidationError as error:
-        return None, f"are damaged ({_first_fault(error)})"
+        return None, f"are damaged ({first_problem(error)})"
     except (ValueError, RecursionError):
         return None, "are damaged (the file is empty, cut short or not JSON)"
 
@@ -244,12 +244,6 @@ def _masks_of(zones: Mapping[str, Zones], camera: str) -> tuple[Polygon, ...]:
 def _renamed(by_name: Mapping[str, _Model], old_names: Mapping[str, str]) -> dict[str, _Model]:
     kept = {name: value for name, value in by_name.items() if name not in old_names.values()}
     return kept | {new: by_name[old] for new, old in old_names.items() if old in by_name}
-
-
-def _first_fault(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    where = ".".join(map(str, problem["loc"]))
-    return ": ".join(filter(None, [where, problem["msg"].removeprefix("Value error, ")]))
 
 
 def as_yaml(cameras: Iterable[Camera]) -> str:

@@ -12,6 +12,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, SecretStr
 
+from pipeline.config.base import dotted
 from pipeline.config.document import QUOTE_COMMAS, Node
 from pipeline.config.references import UnresolvedError, expand
 from pipeline.errors import InputError
@@ -28,10 +29,6 @@ _MAY_NAME_A_FILE = ("source", "model")
 
 class _MissingReferenceError(InputError):
     pass
-
-
-def dotted(keys: Keys) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
 
 
 def alternatives(annotation: Any) -> Iterator[Any]:

@@ -51,7 +51,7 @@ class _Notes:
 
 
 class Replay:
-    """Takes notes as a viewer of the daemon, and touches no pixel until `render`."""
+    """Records results as a viewer of the daemon. Nothing is drawn until `render`."""
 
     def __init__(self, videos: Mapping[str, Path]) -> None:
         self._videos = videos

@@ -81,7 +81,7 @@ def _video_path(inputs: Sequence[Path]) -> Path:
 
 
 class _Show:
-    """Runs the pipeline on a thread, and prints what the subscriber gets until nothing more is owed."""
+    """Runs the pipeline on a thread, and prints what the subscriber gets until the last caption has come."""
 
     def __init__(self, config: Config, parts: Parts, replay: Replay, console: Console) -> None:
         self._player = (

@@ -1,4 +1,4 @@
-"""The daemon's understudy for a slow detector: it steps through each clip in turn, by its timestamps."""
+"""Replaces the daemon when the detector is slow: it steps through each clip in turn, by its timestamps."""
 
 import threading
 import time

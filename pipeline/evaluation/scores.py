@@ -4,9 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-import numpy as np
-
-from detectors.boxes import overlaps
+from detectors.boxes import as_array, overlaps
 from detectors.types import Person
 from pipeline.cabin.vehicle import Report
 from pipeline.evaluation.bias import Tally
@@ -136,8 +134,7 @@ def score_people(labelled: Sequence[LabelledPerson], found: Sequence[Person]) ->
     for label in labelled:
         if not unused:
             break
-        boxes = np.array([person.box for person in unused], np.float32)
-        overlap = overlaps(np.array([label.box], np.float32), boxes)[0]
+        overlap = overlaps(as_array([label.box]), as_array([person.box for person in unused]))[0]
         if overlap.max() >= SAME_PERSON_IOU:
             right += unused.pop(int(overlap.argmax())).posture == label.posture
     return Share(right, len(labelled))

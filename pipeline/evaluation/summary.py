@@ -74,8 +74,7 @@ def summarise(files: Mapping[str, FileScore]) -> Summary:
     lasts = [score.last for score in scores if score.last]
 
     def clips(label: str, right: bool) -> Share | None:
-        labelled = [score.fall for score in scores if score.fall and score.fall.label == label]
-        return _total(Share(int(alarms.right == right), 1) for alarms in labelled)
+        return share(each.fall.right == right for each in scores if each.fall and each.fall.label == label)
 
     return Summary(
         counts_right=_total(score.counts for score in scores),
@@ -130,18 +129,13 @@ def _worst(files: Mapping[str, FileScore]) -> list[Failure]:
 
 def problems(score: FileScore) -> Iterable[tuple[str, float, str]]:
     """Each measure, how badly it went (0 for well), and how."""
-    if (counts := score.counts) and counts.of:
-        wrong = 1 - counts.hits / counts.of
-        yield "counts_right", wrong, f"counts wrong {wrong:.1%} of the time"
-    if (total := score.total) and total.of:
-        wrong = 1 - total.hits / total.of
-        yield "total_right", wrong, f"total wrong {wrong:.1%} of the time"
+    for name, right in (("counts", score.counts), ("total", score.total)):
+        if right and right.of:
+            wrong = 1 - right.hits / right.of
+            yield f"{name}_right", wrong, f"{name} wrong {wrong:.1%} of the time"
     if ready := score.wrongly_ready:
-        yield (
-            "wrongly_ready",
-            ready.hits,
-            f"ready for {ready.hits / MOMENTS_PER_S:g} s while someone stood or had fallen",
-        )
+        problem = f"ready for {ready.hits / MOMENTS_PER_S:g} s while someone stood or had fallen"
+        yield "wrongly_ready", ready.hits, problem
     if last := score.last:
         yield "last", _distance(last), f"{_against(last.counted, last.true)}; {last.quality}"
     if road := score.road:

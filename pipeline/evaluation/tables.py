@@ -55,22 +55,12 @@ def tables(summary: Summary) -> Group:
 
 def figure(result: Share | Bias | Rate) -> str:
     match result:
-        case Share():
-            return _share(result)
-        case Bias():
-            return _bias(result)
+        case Share(hits, of):
+            return f"{hits} of {of}" + (f" ({hits / of:.1%})" if of else "")
         case Rate():
             return f"{result.per_hour:.1f} ({result.alarms} in {result.hours:.3f} h)"
-
-
-def _share(share: Share) -> str:
-    return f"{share.hits} of {share.of}" + (f" ({share.hits / share.of:.1%})" if share.of else "")
-
-
-def _bias(bias: Bias) -> str:
-    if bias.bias is None:
-        return f"unknown: {bias.counted} counted of none"
-    if bias.interval_95 is None:
-        return f"{bias.bias:+.0%} (one clip gives no interval)"
-    low, high = bias.interval_95
-    return f"{bias.bias:+.0%} (95%: {low:+.0%} to {high:+.0%})"
+        case Bias(bias=None):
+            return f"unknown: {result.counted} counted of none"
+        case Bias(interval_95=(low, high)):
+            return f"{result.bias:+.0%} (95%: {low:+.0%} to {high:+.0%})"
+    return f"{result.bias:+.0%} (one clip gives no interval)"

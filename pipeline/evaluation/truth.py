@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from detectors.types import Box
+from pipeline.config.base import first_problem
 from pipeline.errors import InputError
 
 LONGEST_RECORDING_S = 7 * 24 * 3600
@@ -161,8 +162,6 @@ def _parse_entry(path: Path, name: str, entry: object) -> Truth:
     try:
         return Truth.model_validate(entry)
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
         plainer = {"extra_forbidden": "unknown key", "model_type": "should be an object with labels"}
-        message = plainer.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-        raise InputError(f'{path}: "{name}"{place}: {message}') from None
+        problem = first_problem(error, plainer, within=(f'"{name}"',))
+        raise InputError(f"{path}: {problem}") from None

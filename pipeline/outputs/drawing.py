@@ -1,6 +1,7 @@
 """Drawing zones, skeletons and a headline on a picture."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -19,20 +20,8 @@ POSTURE_COLOURS: dict[Posture, Colour] = {
 AREA_COLOUR: Colour = (255, 255, 255)
 SEAT_COLOUR: Colour = (150, 150, 150)
 SILL_COLOUR: Colour = (0, 210, 255)
-BONES = (
-    (5, 6),
-    (5, 7),
-    (7, 9),
-    (6, 8),
-    (8, 10),
-    (5, 11),
-    (6, 12),
-    (11, 12),
-    (11, 13),
-    (13, 15),
-    (12, 14),
-    (14, 16),
-)
+LIMBS = ((9, 7, 5, 6, 8, 10), (15, 13, 11, 12, 14, 16), (5, 11), (6, 12))
+"""Chains of keypoints: from wrist to wrist, from ankle to ankle, and the trunk's sides."""
 SHOWN_KEYPOINT_CONFIDENCE = 0.4
 """Fainter keypoints are the model's guess at a hidden limb."""
 LINE_HEIGHT_PX = 22
@@ -57,7 +46,7 @@ def draw(image: Image, camera: Camera, people: Iterable[Person], headlines: Sequ
         colour = POSTURE_COLOURS[person.posture]
         x1, y1, x2, y2 = person.box
         outline([(x1, y1), (x2, y1), (x2, y2), (x1, y2)], colour, 1)
-        for bone in BONES:
+        for bone in chain.from_iterable(map(pairwise, LIMBS)):
             ends = person.keypoints[list(bone)]
             if ends[:, 2].min() >= SHOWN_KEYPOINT_CONFIDENCE:
                 outline(ends[:, :2].tolist(), colour, 2)

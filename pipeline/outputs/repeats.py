@@ -22,30 +22,30 @@ class Repeats:
 
     def is_needless(self, event: Event, now_s: float) -> bool:
         """Ask once for each event. One that is not needless is taken as sent."""
-        gist: object
+        summary: object
         if isinstance(event, OccupancyEvent):
             if event.total is not None or event.signals.in_service is False or self._counted_s == -math.inf:
                 self._counted_s = now_s
             is_newly_blind = 0 < now_s - self._counted_s < BLIND_NEWS_S
-            gist, gap_s = _occupancy_gist(event), 0 if is_newly_blind else OCCUPANCY_GAP_S
+            summary, gap_s = _occupancy_summary(event), 0 if is_newly_blind else OCCUPANCY_GAP_S
         elif isinstance(event, HealthEvent):
-            gist, gap_s = _health_gist(event), HEALTH_GAP_S
+            summary, gap_s = _health_summary(event), HEALTH_GAP_S
         else:
             return False
-        sent_gist, sent_s = self._sent.get(event.type, (None, -math.inf))
-        if gist == sent_gist and now_s - sent_s < gap_s:
+        sent_summary, sent_s = self._sent.get(event.type, (None, -math.inf))
+        if summary == sent_summary and now_s - sent_s < gap_s:
             return True
-        self._sent[event.type] = gist, now_s
+        self._sent[event.type] = summary, now_s
         return False
 
 
-def _occupancy_gist(event: OccupancyEvent) -> object:
+def _occupancy_summary(event: OccupancyEvent) -> object:
     """A vehicle that leaves service says so at once, or its silence would be an alert."""
     return event.model_dump(include=Occupancy.model_fields.keys() - {"signals"}), event.signals.in_service
 
 
-def _health_gist(event: HealthEvent) -> object:
-    """Its words without its measurements. A camera's visibility is in `occupancy` already."""
+def _health_summary(event: HealthEvent) -> object:
+    """The event without its numbers. A camera's visibility is in `occupancy` already."""
     words = event.model_dump_json(
         include=set(Health.model_fields),
         exclude={"cameras": {"__all__": {"visibility"}}, "captioner": {"state"}},

@@ -49,9 +49,7 @@ def _ruter_counts(event: DoorEvent, cycle: int, prefix: str, destination: Destin
         "messageNumber": cycle,
         "doorRef": event.door,
         **totals,
-        "categoryActivities": [
-            {"categoryRef": "UNKNOWN", **totals}
-        ],  # Adults and children aren't told apart.
+        "categoryActivities": [{"categoryRef": "UNKNOWN", **totals}],  # No ages are told apart.
     }
     topic = f"{prefix}/{quote(event.door, safe='')}"
     return Message(destination, Rank.RUNNING_TOTAL, topic, json.dumps(payload).encode())

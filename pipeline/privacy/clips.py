@@ -49,7 +49,7 @@ class Clip:
 
 
 class ClipKeeper:
-    """`keep` only leaves a note. A thread of its own does the work, and deletes whatever has expired."""
+    """`keep` only queues a clip. Its own thread encodes and saves clips, and deletes expired files."""
 
     def __init__(self, config: Config, footage: Mapping[str, Footage]) -> None:
         self._folder = config.state_dir / "clips"

@@ -62,7 +62,7 @@ class Pictures:
         send = partial(delivery.offer, media_topic(fleet, vehicle, "up"))
         self._uploader = Uploader(config, send, lambda camera: rings[camera].masks if camera in rings else ())
         delivery.subscribe(
-            media_topic(fleet, vehicle, "down"), partial(self._hear, self._uploader), local=False
+            media_topic(fleet, vehicle, "down"), partial(self._on_message, self._uploader), local=False
         )
         threading.Thread(target=self._work, args=[self._uploader], name="pictures", daemon=True).start()
 
@@ -98,7 +98,7 @@ class Pictures:
         self._stopping.set()
         self._clips.stop()
 
-    def _hear(self, uploader: Uploader, _topic: str, payload: bytes, retained: bool) -> None:
+    def _on_message(self, uploader: Uploader, _topic: str, payload: bytes, retained: bool) -> None:
         message = DOWN.validate_json(payload)
         if isinstance(message, Receipt):
             self._later(partial(uploader.take_receipt, message))

@@ -18,7 +18,7 @@ _CLOCK_SLACK_S = 60
 
 
 class Retention:
-    """A file goes when either the calendar or the time that this process has known it says so."""
+    """A file expires by its date, or by how long this process has known it, whichever is sooner."""
 
     def __init__(self, folder: Path, pattern: str, retention_s: float, max_bytes: float = math.inf) -> None:
         self.retention_s = retention_s
@@ -64,7 +64,9 @@ class Pruner:
             for retention in self._retentions:
                 try:
                     retention.prune(datetime.now(UTC), time.monotonic())
-                except FileNotFoundError:  # Its owner was quicker. The next round deletes the others.
+                except (
+                    FileNotFoundError
+                ):  # Another thread deleted it first. The next round deletes the others.
                     pass
                 except OSError as error:
                     log.warning("An expired file can't be deleted: %s", error)

@@ -1,4 +1,4 @@
-"""Making a version's folder. Nothing uses it until it is whole, so an interruption leaves only rubbish."""
+"""Making a version's folder. Nothing uses it until it is whole, so an interruption does no harm."""
 
 import os
 import platform

@@ -13,7 +13,7 @@ LAST_LINES = 6  # pip gives its reason in the last few.
 def run(
     *command: str | Path, given: bytes = b"", failure: str | None = None, variables: Mapping[str, str] = {}
 ) -> str:
-    """Return what it printed. If it fails, the error is `failure` and the program's last words."""
+    """Return what it printed. If it fails, the error is `failure` and the program's last lines."""
     try:
         done = subprocess.run(
             command, input=given, env=os.environ | dict(variables), capture_output=True, check=False

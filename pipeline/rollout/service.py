@@ -78,7 +78,7 @@ class Service:
         write_durably(path, content, mode=0o640, group=USER)
 
     def config_files(self, version: Path) -> list[Path]:
-        """Those that the unit would name with this version, after `systemctl edit` has had its say."""
+        """Those that the unit would name with this version, with the drop-ins of `systemctl edit`."""
         command = shlex.split(self._values(version, "ExecStart")[-1])
         words = [part for word in command for part in word.replace("--config=", "--config\0").split("\0")]
         return [self._layout.state / name for option, name in pairwise(words) if option == "--config"]
@@ -90,18 +90,10 @@ class Service:
             with contextlib.suppress(OSError):
                 lines = Path(name.removeprefix("-")).read_text().splitlines()
                 variables += [line for line in lines if line.partition("=")[0].isidentifier()]
-        unquoted = {
-            name: value.strip("\"'") for name, _, value in (each.partition("=") for each in variables)
-        }
-        run(
-            *_python_of(version),
-            "-P",
-            "-c",
-            ACCEPTS,
-            *configs,
-            variables=unquoted,
-            failure=f"{version.name} refuses the configuration",
-        )
+        unquoted = {name: value.strip("\"'") for name, _, value in map(_split, variables)}
+        python = "runuser", "-u", USER, "--", version / "bin/python"
+        failure = f"{version.name} refuses the configuration"
+        run(*python, "-P", "-c", ACCEPTS, *configs, variables=unquoted, failure=failure)
 
     def is_wanted(self) -> bool:
         """Whether it runs or is meant to, and so has to be restarted."""
@@ -158,10 +150,6 @@ class Service:
         drop_ins = {path.name: path for folder in folders for path in folder.glob("*.conf")}
         for path in (version / UNIT, *(drop_ins[name] for name in sorted(drop_ins))):
             yield from path.read_text(errors="replace").replace("\\\n", " ").splitlines()
-
-
-def _python_of(version: Path) -> tuple[str | Path, ...]:
-    return "runuser", "-u", USER, "--", version / "bin/python"
 
 
 def _split(line: str) -> tuple[str, str, str]:

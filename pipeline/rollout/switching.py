@@ -44,7 +44,7 @@ class Journal:
     patience_s: float
     trials: int = 0
     failure: str | None = None
-    """Once it is set, the only way is back."""
+    """Once it is set, the switch is rolled back."""
 
 
 class Switch:
@@ -96,11 +96,11 @@ class Switch:
             journal.trials += 1
             if journal.trials > MOST_TRIALS:
                 journal.failure = f"its trial was interrupted {MOST_TRIALS} times"
-            self._write(journal)
+            _save(layout.journal, asdict(journal))
         if not journal.failure:
             journal.failure = self._try(journal)
         if journal.failure:
-            self._write(journal)
+            _save(layout.journal, asdict(journal))
             self._apply(old, journal.old_settings, journal.restart)
             self._close()
             raise RolledBackError(f"Rolled back to {old.name}, since {new.name} failed: {journal.failure}.")
@@ -116,15 +116,13 @@ class Switch:
         layout.private.mkdir(mode=0o700, exist_ok=True)
         present = self._read(old or new)
         if old and old != new:
-            write_durably(
-                layout.saved_settings(old), json.dumps({"format": FORMAT_VERSION, **present}).encode()
-            )
+            _save(layout.saved_settings(old), present)
         if not layout.installer.exists():
             service.take_installer(new)
         replaced = {path: text for path, text in present.items() if path in settings}
         restart = old is not None and service.is_wanted()
-        origin = str(old or new)
-        self._write(Journal(str(new), origin, settings, replaced, restart, required, patience_s))
+        journal = Journal(str(new), str(old or new), settings, replaced, restart, required, patience_s)
+        _save(layout.journal, asdict(journal))
         service.stand_by()
         return self.resume() or ""
 
@@ -199,15 +197,14 @@ class Switch:
         files = self._service.config_files(version)
         return {str(path): path.read_bytes().decode("latin-1") for path in files if path.exists()}
 
-    def _write(self, journal: Journal) -> None:
-        write_durably(
-            self._layout.journal, json.dumps({"format": FORMAT_VERSION, **asdict(journal)}).encode()
-        )
-
     def _close(self) -> None:
         self._layout.journal.unlink()
         sync_folder(self._layout.private)
         self._layout.prune()
+
+
+def _save(path: Path, content: Mapping[str, Any]) -> None:
+    write_durably(path, json.dumps({"format": FORMAT_VERSION, **content}).encode())
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -63,8 +63,8 @@ class GpsdDecoder:
             speed_mps = values.speed_mps(_SPEED, report)
             # Until the receiver's own speed and course come, gpsd works one out from two positions. Among
             # the measured ones it would look like braking. At a standstill no report has a course.
-            is_stopgap = self._had_course.get(receiver) and "track" not in report
+            is_derived = self._had_course.get(receiver) and "track" not in report
             self._had_course[receiver] = "track" in report
-            if not is_stopgap:
+            if not is_derived:
                 measured_s = values.measured_s(_SPEED, report) if "time" in report else None
                 yield reading("speed", speed_mps, _SPEED.stale_after_s, measured_s=measured_s)

@@ -1,6 +1,5 @@
 """A GPX track, as the vehicle's position and speed."""
 
-import json
 import logging
 import math
 from bisect import bisect_left, bisect_right
@@ -22,7 +21,8 @@ from pipeline.cabin.travel import (
     place_error,
     without_false_points,
 )
-from pipeline.errors import InputError
+from pipeline.config.document import decode
+from pipeline.errors import InputError, reading_from
 from pipeline.events.base import Location
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ LARGEST_BYTES = 50_000_000
 LOST_AFTER_S = 30.0
 """Points further apart have a loss of fix between them, as in a tunnel."""
 LAST_SPEED_HOLDS_S = 5.0
-"""As long as a live one does."""
+"""As long as a live speed signal holds."""
 SPEED_SPAN_S = 1.0
 """Speed is taken between points this far before and after. Over less, a fix's jitter looks like braking."""
 _TIME = attrgetter("time_s")
@@ -61,13 +61,12 @@ def read_gpx(path: Path, start: datetime | None) -> list[Reading]:
 
 
 def _read_points(path: Path) -> dict[datetime, GPXTrackPoint]:
-    try:
+    with reading_from(path):
         if path.stat().st_size > LARGEST_BYTES:
             raise InputError(f"{path} is over the limit of {LARGEST_BYTES // 10**6} MB; cut it to the ride")
-        content = path.read_bytes()
-        gpx = gpxpy.parse(content.decode(json.detect_encoding(content), errors="replace").strip())
-    except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}") from None
+        text = decode(path.read_bytes())
+    try:
+        gpx = gpxpy.parse(text.strip())
     except (GPXException, ValueError) as error:
         raise InputError(f"{path} is not valid GPX: {error}") from None
     points = {}

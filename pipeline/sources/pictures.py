@@ -67,12 +67,7 @@ def read_picture(path: Path, camera: Camera, diagnostics: Diagnostics) -> Frame:
             raise SourceError("it is cut off")
         try:
             picture = ImageOps.exif_transpose(stored)
-        except (
-            ValueError,
-            EOFError,
-            RuntimeError,
-            SyntaxError,
-        ) as error:  # What HEIF and AVIF damage raises.
+        except (ValueError, EOFError, RuntimeError, SyntaxError) as error:  # From a damaged HEIF or AVIF.
             raise SourceError(str(error).strip()) from None
         if (count := getattr(stored, "n_frames", 1)) > 1:
             diagnostics.warn(

@@ -84,7 +84,7 @@ class DoorNames:
                 self.heard |= {reading.door}
 
     def mismatch(self, cameras: Iterable[Camera]) -> str | None:
-        """A door may lack a camera, or have yet to report. Both at once mean a wrong name."""
+        """A door without a camera, together with one that has not reported, suggests a wrong name."""
         counted = {door.name for camera in cameras for door in camera.doors}
         unheard, uncounted = sorted(counted - self.heard), sorted(self.heard - counted)
         if not (unheard and uncounted):

@@ -14,6 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from pipeline.cabin.signals import Reading, Signal, SignalState, Value
 from pipeline.cabin.travel import FASTEST_MPS
+from pipeline.config.base import first_problem
+from pipeline.config.document import decode
 from pipeline.config.signals import (
     RUTER_ADT,
     DoorSource,
@@ -23,7 +25,7 @@ from pipeline.config.signals import (
     SignalSettings,
     SpeedSource,
 )
-from pipeline.errors import InputError
+from pipeline.errors import InputError, reading_from
 from pipeline.events.base import Location
 from pipeline.sources import signal_values as values
 from pipeline.sources.gpx import is_gpx, read_gpx
@@ -210,13 +212,8 @@ def read_signal_files(
 
 def read_signal_file(path: Path, settings: SignalSettings) -> list[Reading]:
     """The readings in a JSON Lines file, in order of time."""
-    try:
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    with reading_from(path):
+        text = decode(path.read_bytes(), errors="strict")
     numbered = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1)
     lines = [_parse_line(f"{path}, line {number}", line) for number, line in numbered if line.strip()]
     parser = SignalParser(settings)
@@ -234,12 +231,10 @@ def _parse_line(place: str, line: str) -> _Line:
     try:
         return _Line.model_validate_json(line)
     except ValidationError as error:
-        problem = error.errors()[0]
         not_a_line = 'each line should be one JSON object, such as {"time_s": 0, "doors_open": true}'
         plainer = {
             "extra_forbidden": f"unknown key; the keys are {', '.join(_Line.model_fields)}",
             "json_invalid": not_a_line,
             "model_type": not_a_line,
         }
-        message = plainer.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-        raise InputError(": ".join([place, *map(str, problem["loc"]), message])) from None
+        raise InputError(f"{place}: {first_problem(error, plainer)}") from None

@@ -14,7 +14,7 @@ from detectors.taught import CLASSES
 from detectors.types import Box
 from pipeline.config.document import Node, decode, read_document
 from pipeline.durable import write_durably
-from pipeline.errors import InputError
+from pipeline.errors import InputError, reading_from
 
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
 MAX_PICTURES = 1000
@@ -222,7 +222,5 @@ def _in_folder(folder: Path) -> list[Path]:
 
 
 def _read(path: Path) -> str:
-    try:
+    with reading_from(path):
         return decode(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} can't be read: {error.strerror}") from None

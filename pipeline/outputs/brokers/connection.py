@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from paho.mqtt.client import Client, ConnectFlags, DisconnectFlags, MQTTMessage, MQTTv5
 from paho.mqtt.enums import MQTTErrorCode
@@ -29,8 +28,8 @@ class Will:
     retain: bool = True
 
 
-class Listener(Protocol):
-    """Called on the connection's thread."""
+class Listener:
+    """Called on the connection's thread. A subclass overrides what it needs."""
 
     def opened(self, connection: "Connection") -> None: ...
     def answered(self, packet_id: int, refusal: str | None) -> None: ...

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pipeline.events.delivery import BrokerHealth
-from pipeline.outputs.brokers.connection import Connection, Will
+from pipeline.outputs.brokers.connection import Connection, Listener, Will
 from pipeline.outputs.brokers.endpoint import Endpoint
 from pipeline.outputs.brokers.inbound import Callback, Inbound
 from pipeline.outputs.brokers.probe import REMEDIES, Limit, find_limit
@@ -32,7 +32,7 @@ class Presence:
     depart: Callable[[], Message]
 
 
-class Link:
+class Link(Listener):
     """Runs connections on a thread of its own. It touches the route only through `post`."""
 
     def __init__(
@@ -79,7 +79,7 @@ class Link:
                 self._connection.subscribe(topic)
 
     def send_expiring(self, message: Message, valid_for_s: float) -> None:
-        """Now or never."""
+        """The message is dropped if there is no connection."""
         if connection := self._connection:
             connection.send_expiring(message, valid_for_s)
 

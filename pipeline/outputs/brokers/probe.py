@@ -9,7 +9,7 @@ from paho.mqtt.client import Client
 
 from pipeline.config.mqtt import MqttSettings
 from pipeline.errors import InputError
-from pipeline.outputs.brokers.connection import Connection, Will
+from pipeline.outputs.brokers.connection import Connection, Listener, Will
 from pipeline.outputs.brokers.endpoint import QOS_REMEDY, Endpoint
 
 Limit = Literal["will", "qos", "retain"]
@@ -19,13 +19,9 @@ REMEDIES: dict[Limit, str] = {
 }
 
 
-class _HangUp:
+class _HangUp(Listener):
     def opened(self, connection: Connection) -> None:
         connection.close()
-
-    def answered(self, packet_id: int, refusal: str | None) -> None: ...
-    def received(self, topic: str, payload: bytes, retained: bool) -> None: ...
-    def subscription_refused(self, topic: str, reason: str) -> None: ...
 
 
 def log_in(endpoint: Endpoint, client: Client, will: Will | None = None) -> tuple[Connection, str]:

@@ -1,6 +1,6 @@
 """Keeping messages that a broker refuses from holding up the ones it would take.
 
-Brokers refuse by topic (an ACL) or by size, so one refusal speaks for every message on that topic that is as
+Brokers refuse by topic (an ACL) or by size, so one refusal applies to every message on that topic that is as
 large. Those stay in the outbox and are skipped until the next retry.
 """
 

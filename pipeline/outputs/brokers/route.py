@@ -23,7 +23,7 @@ HELD_SURROUNDINGS = 20  # An incident's road is not stored, but the newest wait 
 PAGE_SIZE = 200  # Read at one go, in about a millisecond.
 ANSWER_TIMEOUT_S = 30  # For a broker that answers pings but not messages.
 # A broker may refuse by hanging up. After it does, this many messages go one by one, to find the culprit.
-SINGLE_FILE_MESSAGES = 40
+ONE_BY_ONE_MESSAGES = 40
 
 
 class Route:
@@ -46,7 +46,7 @@ class Route:
         self._taken: set[int | None] = set()  # The positions of the news and of what is in flight.
         self._page: deque[Message] = deque()
         self._unread: dict[Rank, int] = {}  # For each rank with a backlog, the last position read.
-        self._single_file = 0
+        self._one_by_one = 0
         self._recoveries = outbox.recoveries
         self._leaving = False
 
@@ -95,10 +95,10 @@ class Route:
 
     def closed(self, now_s: float) -> None:
         if self.connection and self._in_flight and not self.connection.fell_silent:
-            if self._single_file:
+            if self._one_by_one:
                 message = next(iter(self._in_flight.values()))
                 self.refusals.refused(message, "it hung up", now_s, fatal=True)
-            self._single_file = SINGLE_FILE_MESSAGES
+            self._one_by_one = ONE_BY_ONE_MESSAGES
         self.connection = None
         for held in (self._urgent, self._news, self._in_flight, self._taken, self._page, self._unread):
             held.clear()
@@ -110,7 +110,7 @@ class Route:
         self._taken.discard(message.position)
         if message in self._held:
             self._held.remove(message)
-        self._single_file = max(self._single_file - 1, 0)
+        self._one_by_one = max(self._one_by_one - 1, 0)
         if refusal:
             self.refusals.refused(message, refusal, now_s)
             return
@@ -132,7 +132,7 @@ class Route:
             self._retry()
         if not self._page:
             self._read_page()
-        window = 1 if self._single_file else connection.max_in_flight
+        window = 1 if self._one_by_one else connection.max_in_flight
         while len(self._in_flight) < window and (message := self._next(now_s)):
             if message.position is not None and is_too_late(message):
                 self._outbox.accept(message.position)

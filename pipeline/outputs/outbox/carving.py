@@ -57,7 +57,7 @@ class DamagedFile(ExitStack):
                     return rows
         elif page[0] in ROWLESS_PAGES:
             return []
-        # The page's own list of rows is damaged, so they are found by their look.
+        # The page's own list of rows is damaged, so they are found by the pattern of their headers.
         starts = {found.start() - back for found in RECORD_START.finditer(page) for back in CELL_PREFIX_BYTES}
         return [row for start in sorted(starts) if start >= 0 and (row := self._row_at(page, start))]
 

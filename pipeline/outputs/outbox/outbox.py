@@ -25,7 +25,7 @@ FILE_NAME = "outbox.sqlite"
 ERASE_AFTER_S = 14
 ERASE_AT_COUNT = 1000
 DISK_RETRY_S = 30  # Each try reads the whole file.
-SPARE_BYTES = 32_000_000  # Some three days of events, for a vehicle with neither a disk nor an uplink.
+MEMORY_BYTES = 32_000_000  # Some three days of events, for a vehicle with neither a disk nor an uplink.
 NOTICE_S = 3600  # How long `health` mentions a loss: long enough to outlast the outage that caused it.
 
 
@@ -40,11 +40,11 @@ class Outbox:
         self._max_bytes = round(config.outbox.max_megabytes * 1e6)
         self._now_s = self._written_s = now_s
         self.recoveries = 0
-        """Rises when the disk is taken into use again, which may bring messages to light."""
+        """Rises when the disk is taken into use again, which may add unsent messages."""
         self._accepted: set[int] = set()
         self._erase_due_s = now_s + ERASE_AFTER_S  # A power cut may have left deleted messages in the log.
         self._disk: Store | None = None
-        self._spare: Store | None = None
+        self._memory: Store | None = None
         self._fault: str | None = None
         self._notice: tuple[str | None, float] = (None, -math.inf)
         self._lock = files.lock_folder(config.state_dir)
@@ -57,10 +57,10 @@ class Outbox:
     def store(self, events: Sequence[StoredEvent], now_s: float) -> list[Message]:
         """Number the events and sync them. Call it every second or so, with or without events."""
         self._now_s = now_s
-        if self._spare and now_s - self._written_s >= DISK_RETRY_S:
+        if self._memory and now_s - self._written_s >= DISK_RETRY_S:
             self._return_to_disk()
-        is_due = now_s >= self._erase_due_s and not self._spare
-        if not (events or is_due or (len(self._accepted) >= ERASE_AT_COUNT and not self._spare)):
+        is_due = now_s >= self._erase_due_s and not self._memory
+        if not (events or is_due or (len(self._accepted) >= ERASE_AT_COUNT and not self._memory)):
             return []
         try:
             messages = self._enter(events) if events or self._accepted else []
@@ -71,12 +71,12 @@ class Outbox:
             self._erase_due_s = math.inf
             try:
                 self._disk.wipe()
-            except sqlite3.Error:  # The messages are stored. The next write tells what ails the disk.
+            except sqlite3.Error:  # The messages are stored. The next write reports the fault.
                 self._erase_soon()
         return messages
 
     def accept(self, position: int) -> None:
-        if not (self._spare and self._spare.erase(position)):
+        if not (self._memory and self._memory.erase(position)):
             self._accepted.add(position)
             self._erase_soon()
 
@@ -86,7 +86,7 @@ class Outbox:
             self._note(f"Events were dropped because {reason}.")
 
     def page(self, destination: Destination, rank: Rank, after: int, limit: int) -> list[Message]:
-        """The oldest messages after a position, with those that `is_waiting` will deny."""
+        """The oldest messages after a position, including accepted ones that are not yet erased."""
         return self._read(lambda store: store.page(destination, rank, after, limit))[:limit]
 
     def newest(self, destination: Destination, rank: Rank, limit: int) -> list[Message]:
@@ -102,7 +102,7 @@ class Outbox:
         return OutboxHealth(depth=max(depth, 0), dropped=self.checkpoint.dropped, error=error)
 
     def close(self) -> None:
-        if self._spare:
+        if self._memory:
             self._return_to_disk()
         else:
             with suppress(sqlite3.Error):  # The cost is some repeats after the next start.
@@ -156,9 +156,9 @@ class Outbox:
         return messages
 
     def _write(self, store: Store, checkpoint: Checkpoint, messages: Iterable[Message]) -> None:
-        on_disk = store is not self._spare
+        on_disk = store is not self._memory
         oldest = checkpoint.clock_us - self._max_age_us
-        max_bytes = self._max_bytes if on_disk else min(self._max_bytes, SPARE_BYTES)
+        max_bytes = self._max_bytes if on_disk else min(self._max_bytes, MEMORY_BYTES)
         dropped = store.write(checkpoint, messages, self._accepted if on_disk else (), oldest, max_bytes)
         self.checkpoint = checkpoint
         self.count_dropped(dropped, "the outbox was full or they grew too old")
@@ -182,7 +182,7 @@ class Outbox:
     def _leave_disk(self, error: sqlite3.Error) -> None:
         """Alerts must go out whatever the disk does. They get a new stream, so that no `seq` is repeated."""
         self.checkpoint.start_stream()
-        self._spare = self._spare or Store.in_memory()
+        self._memory = self._memory or Store.in_memory()
         self._fault = f"The outbox can't be written ({error}), so a restart would lose the unsent events."
         self._written_s = self._now_s
         if is_damage(error):
@@ -192,25 +192,25 @@ class Outbox:
 
     def _return_to_disk(self, damaged: bool = False) -> None:
         self._written_s = self._now_s
-        if not (self._spare and files.looks_writable(self._path.parent)):
+        if not (self._memory and files.looks_writable(self._path.parent)):
             return
         self._close_disk()
         try:
             if damaged:
-                tally = salvage.rebuild(self._path, self.checkpoint, self._accepted, self._max_bytes)
+                outcome = salvage.rebuild(self._path, self.checkpoint, self._accepted, self._max_bytes)
                 kept = files.set_aside_as(self._path)
-                self._note(f"The outbox was damaged, and is kept as {kept.name}. {tally}")
+                self._note(f"The outbox was damaged, and is kept as {kept.name}. {outcome}")
             files.replace_damaged(self._path)
             self._disk = files.open_to_write(self._path)
-            self._write(self._disk, self.checkpoint, self._spare.everything())
+            self._write(self._disk, self.checkpoint, self._memory.everything())
         except (sqlite3.Error, OSError) as error:
             if is_damage(error) and not damaged:
                 self._return_to_disk(damaged=True)
             elif not damaged:
                 self._disk = self._disk or files.open_to_read(self._path)
         else:
-            self._spare.close()
-            self._spare = self._fault = None
+            self._memory.close()
+            self._memory = self._fault = None
             self.recoveries += 1
             logger.info("The outbox is on disk again, as stream %s.", self.checkpoint.stream_id)
 
@@ -224,7 +224,7 @@ class Outbox:
 
     def _stores(self) -> list[Store]:
         """The last is the one that takes new messages."""
-        return [store for store in (self._disk, self._spare) if store]
+        return [store for store in (self._disk, self._memory) if store]
 
     def _close_disk(self) -> None:
         if self._disk:

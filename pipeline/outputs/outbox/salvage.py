@@ -20,10 +20,10 @@ NUMBERING = re.compile(rb'"stream_id":"([^"]+)","seq":(\d+)')
 
 
 @dataclass(frozen=True)
-class Tally:
+class Outcome:
     saved: int
     lost: int | None
-    """None if nothing is left to tell by."""
+    """None if the number is unknown."""
 
     def __str__(self) -> str:
         lost = "an unknown number" if self.lost is None else f"{self.lost:,}"
@@ -46,7 +46,7 @@ def last_position(path: Path, max_age_us: int) -> int:
     return max(position for position in positions if position <= latest)
 
 
-def rebuild(path: Path, present: Checkpoint, accepted: Collection[int], max_bytes: int) -> Tally:
+def rebuild(path: Path, present: Checkpoint, accepted: Collection[int], max_bytes: int) -> Outcome:
     """Write the replacement for `files.replace_damaged`, and count the loss in `present.dropped`."""
     before = checkpoint(path)
     room_bytes = shutil.disk_usage(path.parent).free / DISK_BYTES_PER_BYTE
@@ -70,7 +70,7 @@ def rebuild(path: Path, present: Checkpoint, accepted: Collection[int], max_byte
         dropped = present.dropped + (1 if lost is None else lost)
         store.write(present.model_copy(update={"dropped": dropped}), (), (), 0, max_bytes)
     present.dropped = dropped
-    return Tally(store.count, lost)
+    return Outcome(store.count, lost)
 
 
 def _messages(path: Path) -> Iterator[Message]:

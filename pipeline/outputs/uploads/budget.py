@@ -14,7 +14,7 @@ from pipeline.outputs.stamps import EARLIEST_PLAUSIBLE
 
 DAY_S = 86_400
 KEPT_FOR_STILLS = 0.1
-"""The share that clips leave, so that a day of claims can't take the picture from tonight's fall."""
+"""The share that clips leave, so that requests for clips can't use up the data for a fall's still."""
 SAVE_EVERY_BYTES = 50_000
 """Use is saved rounded up to this, which spares the flash card and survives a power cut."""
 

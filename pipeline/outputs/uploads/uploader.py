@@ -21,7 +21,7 @@ OVERHEAD_BYTES = 1_000
 FIRST_WAIT_S, LAST_WAIT_S = 2.0, 60.0
 """For a receipt. The wait doubles while a depot that is down gives none."""
 REMEMBERED_FILES = 100
-MOST_SETBACKS = 3
+MAX_FAILURES = 3
 """A file that the depot has failed to take this often waits for the next day, and the others go on."""
 SET_ASIDE = "The depot keeps failing to take a picture. It is tried again each day."
 UNANSWERED = "The depot does not answer. Check that it runs, and that the broker's ACL has the media topics."
@@ -39,7 +39,7 @@ class Uploader:
         self._offsets: dict[UUID, int] = {}  # Where the depot stands. For any other file it must be asked.
         self._postponed: set[UUID] = set()  # The depot knows that these are over the budget.
         self._done: deque[UUID] = deque(maxlen=REMEMBERED_FILES)
-        self._setbacks: Counter[UUID] = Counter()
+        self._failures: Counter[UUID] = Counter()
         self._sent: Part | None = None
         self._sent_bytes = 0
         self._serial = 0
@@ -90,14 +90,14 @@ class Uploader:
         else:
             self._offsets[file.id] = receipt.received_bytes
             if self._sent_bytes and receipt.received_bytes <= part.offset:
-                self._setbacks[file.id] += 1
+                self._failures[file.id] += 1
             if part.over_budget:
                 self._postponed.add(file.id)
 
     def step(self, now: datetime, now_s: float, piece_bytes: int = PART_BYTES) -> None:
         """Send the next part, unless the last one still waits for its receipt."""
         if self.budget.tick(now, now_s):
-            self._setbacks.clear()
+            self._failures.clear()
         self._postponed &= self.spool.files.keys()
         self._offsets = {key: offset for key, offset in self._offsets.items() if key in self.spool.files}
         if now_s < self._due_s or (file := self._next_file()) is None:
@@ -143,7 +143,7 @@ class Uploader:
         return stills[-1] if stills else next(iter(files), None)
 
     def _is_set_aside(self, file_id: UUID) -> bool:
-        return self._setbacks[file_id] >= MOST_SETBACKS
+        return self._failures[file_id] >= MAX_FAILURES
 
     def _is_affordable(self, file: MediaFile) -> bool:
         return self.budget.allows(file.kind, PART_BYTES + OVERHEAD_BYTES)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.analysis.survey import Survey
+from pipeline.analysis.seat_map import SeatMap
 from pipeline.cabin.passengers import suggestions
 from pipeline.cabin.passengers.suggestions import SeatFinder
 from pipeline.config.cameras import Camera
@@ -76,11 +76,11 @@ def test_suggestions_always_make_a_valid_seat_map(places):
 
 
 def test_recordings_add_up_to_a_configuration_that_keeps_the_drawn_seats(tmp_path):
-    survey, frame = Survey(tmp_path / "seats.yaml", Camera(name="cabin", seats=[SEAT])), street_frame()
+    seat_map, frame = SeatMap(tmp_path / "seats.yaml", Camera(name="cabin", seats=[SEAT])), street_frame()
     for x in (0.5, 0.8):
         for time_s in range(8):
-            survey.add(replace(frame, time_s=time_s), [passenger(x, 0.4)])
-    survey.write()
+            seat_map.add(replace(frame, time_s=time_s), [passenger(x, 0.4)])
+    seat_map.write()
     (camera,) = load_config([tmp_path / "seats.yaml"]).cameras
     assert (camera.name, [seat.name for seat in camera.seats]) == ("cabin", ["1A", "cabin-1", "cabin-2"])
 
@@ -96,4 +96,4 @@ def test_recordings_add_up_to_a_configuration_that_keeps_the_drawn_seats(tmp_pat
 def test_a_survey_that_would_lose_work_is_refused_before_it_starts(tmp_path, name, role, message):
     (tmp_path / "drawn.yaml").touch()
     with pytest.raises(InputError, match=message):
-        Survey(tmp_path / name, Camera(role=role))
+        SeatMap(tmp_path / name, Camera(role=role))

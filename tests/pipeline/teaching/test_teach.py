@@ -18,7 +18,7 @@ from pipeline.config.root import Config
 from pipeline.errors import InputError
 from pipeline.inference.opening import open_taught, taught_names
 from pipeline.sources.frame import Frame
-from pipeline.teaching.lesson import give_lesson
+from pipeline.teaching.teach import teach_camera
 from tests.support.media import STREET
 
 WIDTH, HEIGHT = 480, 288
@@ -59,8 +59,8 @@ def write_dataset(folder, relabel=lambda split, text: text, splits=("train",) * 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory, weights):
-    folder = write_dataset(tmp_path_factory.mktemp("lesson"))
-    assert give_lesson(folder, folder / "drawn.model", PLAIN, 60, "cpu")
+    folder = write_dataset(tmp_path_factory.mktemp("teach"))
+    assert teach_camera(folder, folder / "drawn.model", PLAIN, 60, "cpu")
     return folder / "drawn.model"
 
 
@@ -121,7 +121,7 @@ def test_a_model_that_counts_worse_is_not_written(tmp_path, weights, capsys):
         return man if split == "val" else "\n".join(["1" + seated[0][1:], "0" + man[1:]])
 
     write_dataset(tmp_path, relabel, ("train", "val"))
-    assert not give_lesson(tmp_path, tmp_path / "worse.model", PLAIN, 5, "cpu")
+    assert not teach_camera(tmp_path, tmp_path / "worse.model", PLAIN, 5, "cpu")
     assert not (tmp_path / "worse.model").exists()
     assert "No model was written" in capsys.readouterr().out
 
@@ -135,4 +135,4 @@ def test_a_model_that_counts_worse_is_not_written(tmp_path, weights, capsys):
 )
 def test_a_data_set_that_can_teach_nothing_is_refused(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
-        give_lesson(write_dataset(tmp_path, **change), tmp_path / "model", PLAIN, 5, "cpu")
+        teach_camera(write_dataset(tmp_path, **change), tmp_path / "model", PLAIN, 5, "cpu")

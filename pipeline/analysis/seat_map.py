@@ -8,13 +8,13 @@ from detectors.types import Person
 from pipeline.cabin.passengers.suggestions import STAY_S, SeatFinder
 from pipeline.config.cameras import Camera
 from pipeline.config.saved_zones import as_yaml
-from pipeline.errors import InputError
+from pipeline.errors import InputError, writing_to
 from pipeline.sources.frame import Frame
 
 log = logging.getLogger(__name__)
 
 
-class Survey:
+class SeatMap:
     """Any number of recordings by one camera add up to one seat map."""
 
     def __init__(self, path: Path, camera: Camera) -> None:
@@ -36,10 +36,8 @@ class Survey:
         """The camera's zones, with the suggested seats after its own."""
         found = self._finder.seats(self._camera)
         camera = self._camera.model_copy(update={"seats": (*self._camera.seats, *found)})
-        try:
+        with writing_to(self._path):
             self._path.write_text(as_yaml([camera]), encoding="utf-8")
-        except OSError as error:
-            raise InputError(f"{self._path} can't be written: {error.strerror}") from None
         if found:
             log.info("%s: seats suggested: %d", self._path, len(found))
         else:

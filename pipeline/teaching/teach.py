@@ -15,7 +15,7 @@ from detectors.weights import find_person_model
 from pipeline.config.cameras import Camera
 from pipeline.config.root import Config
 from pipeline.durable import write_durably
-from pipeline.errors import InputError
+from pipeline.errors import InputError, writing_to
 from pipeline.inference.opening import open_detector
 from pipeline.sources.diagnostics import Diagnostics
 from pipeline.sources.frame import Frame
@@ -28,7 +28,7 @@ from pipeline.teaching.fitting import Sample, fit
 log = logging.getLogger(__name__)
 
 
-def give_lesson(folder: Path, output: Path, config: Config, steps: int, device: str) -> bool:
+def teach_camera(folder: Path, output: Path, config: Config, steps: int, device: str) -> bool:
     """`config` has one camera. Returns whether a model was written."""
     [camera] = config.cameras
     if camera.role != "cabin":
@@ -60,13 +60,11 @@ def give_lesson(folder: Path, output: Path, config: Config, steps: int, device: 
     is_worse = any(each.gain < 0 for each in scores.values())
     summary = report.summary(scores, fitted.card.calibration.unseen_share)
     print(summary)
-    try:
+    with writing_to(output):
         write_durably(page, report.page(summary, trials).encode())
         if not is_worse:
             stored = {name: each.model_dump() for name, each in scores.items()}
             write_durably(output, pack(fitted.card.model_copy(update={"scores": stored}), *fitted.export()))
-    except OSError as error:
-        raise InputError(f"{error.filename or output}: {error.strerror}") from None
     print(f"The worst pictures are in {page}.")
     if is_worse:
         print("No model was written, because it counts worse than the untaught camera. Check the labels.")
