@@ -1,65 +1,32 @@
 """The tables as they are now. `migrations/` holds how a database gets there."""
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    UniqueConstraint,
-    Uuid,
-    false,
-    text,
-)
+from typing import Any
+
+from sqlalchemy import Column, ForeignKey, Index, MetaData, Table, UniqueConstraint, text
+from sqlalchemy.types import BigInteger, Boolean, Double, Integer, LargeBinary, Text, Uuid
+
+from fleet.store.columns import flag, key, optional, required, vehicle_id
 
 metadata = MetaData()
 
 # One row. The id names this store's sessions at the broker. For the pause, see `fleet.store.calls`.
-depot = Table("depot", metadata, Column("id", Uuid, primary_key=True), Column("calls_paused_until_s", Double))
+depot = Table("depot", metadata, *key(id=Uuid), *optional(calls_paused_until_s=Double))
 
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("holder", Uuid, nullable=False),
-    Column("renewed_s", Double, nullable=False),
-)
+sessions = Table("sessions", metadata, *key(number=Integer), *required(holder=Uuid, renewed_s=Double))
 
-# `state` is a `fleet.vehicles.state.Vehicle`. The other columns repeat what lists and feeds need of it.
 vehicles = Table(
     "vehicles",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("fleet", Text, nullable=False),
-    Column("vehicle", Text, nullable=False),
-    Column("heard_s", Double),
-    Column("goodbye", Text),
-    Column("in_service", Boolean),
-    Column("troubled", Boolean),
-    Column("missing", Double),
-    Column("counted_s", Double),
-    Column("sitting", Integer),
-    Column("standing", Integer),
-    Column("total", Integer),
-    Column("places", Integer),
-    Column("status", Text),
-    Column("lat", Double),
-    Column("lon", Double),
-    Column("state", Text),
-    Column("sort_key", Text),
-    Column("arrived_s", Double),
-    Column("blind_s", Double),
-    Column("stream_id", Uuid),  # Of the latest count, and so of the computer that it has now.
-    Column("seats", Integer),
-    Column("doors_only", Boolean),
-    Column("least", Integer),  # With `most`, the range of `total`.
-    Column("most", Integer),
+    *required(fleet=Text, vehicle=Text),
+    *optional(sort_key=Text),
+    # `state` is a `fleet.vehicles.state.Vehicle`. The rest repeat what lists and feeds need of it.
+    *optional(state=Text, goodbye=Text, troubled=Boolean, missing=Double),
+    *optional(heard_s=Double, arrived_s=Double, blind_s=Double),
+    # From the latest `occupancy` event. `least` and `most` are the range of `total`.
+    *optional(counted_s=Double, stream_id=Uuid, in_service=Boolean, lat=Double, lon=Double),
+    *optional(sitting=Integer, standing=Integer, total=Integer, least=Integer, most=Integer),
+    *optional(status=Text, seats=Integer, places=Integer, doors_only=Boolean),
     UniqueConstraint("fleet", "vehicle", name="vehicles_name"),
     Index("vehicles_in_order", "fleet", "sort_key", "vehicle"),
 )
@@ -69,45 +36,26 @@ vehicles = Table(
 runs = Table(
     "runs",
     metadata,
-    Column("id", Uuid, primary_key=True),
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-    Column("started_s", Double, nullable=False),
-    Column("basis", Integer, nullable=False),
-    Column("elapsed_s", Double, nullable=False),
+    *key(id=Uuid),
+    vehicle_id(),
+    *required(started_s=Double, basis=Integer, elapsed_s=Double),
     Index("runs_of_vehicle", "vehicle_id"),
 )
 
-_HAS_DIGEST, _HAS_CAPTION = text("digest != 0"), text("caption IS NOT NULL")
+_WITH_DIGEST: dict[str, Any] = dict.fromkeys(["sqlite_where", "postgresql_where"], text("digest != 0"))
+_WITH_CAPTION: dict[str, Any] = dict.fromkeys(_WITH_DIGEST, text("caption IS NOT NULL"))
 
-# What charts and trip matching need of every occupancy event. These are nearly all of the rows, so small.
+# What charts and trip matching need of every `occupancy` event. Nearly all rows are here, so each is small.
 loads = Table(
     "loads",
     metadata,
-    Column("vehicle_id", Integer, primary_key=True),
-    Column("at_ms", BigInteger, primary_key=True),
-    Column("seq", BigInteger, primary_key=True),
-    Column("sitting", Integer),
-    Column("standing", Integer),
-    Column("total", Integer),
-    Column("speed_mps", Double),
-    Column("run_id", Uuid),
-    Column("lat", Double),
-    Column("lon", Double),
-    Column("good", Boolean),  # Whether the cabin's count is.
-    Column("doors_open", Boolean),
-    Column("doors", Text),  # `fleet.vehicles.messages.Occupancy.worst_door`.
-    Column("in_service", Boolean),
-    Column("trip_id", Text),
-    Column("digest", BigInteger, primary_key=True),  # Of the event's id. 0 in rows from before format 4.
-    Column("least", Integer),  # With `most`, the range of `total`.
-    Column("most", Integer),
-    Index(
-        "loads_once",
-        *("vehicle_id", "seq", "digest"),
-        unique=True,
-        sqlite_where=_HAS_DIGEST,
-        postgresql_where=_HAS_DIGEST,
-    ),
+    # `digest` is of the event's id, and 0 in rows from before format 4.
+    *key(vehicle_id=Integer, at_ms=BigInteger, seq=BigInteger, digest=BigInteger),
+    *optional(sitting=Integer, standing=Integer, total=Integer, least=Integer, most=Integer),
+    *optional(good=Boolean, doors=Text),  # The quality of the cabin's count, and of the worst door.
+    *optional(speed_mps=Double, doors_open=Boolean, in_service=Boolean),
+    *optional(run_id=Uuid, lat=Double, lon=Double, trip_id=Text),
+    Index("loads_once", "vehicle_id", "seq", "digest", unique=True, **_WITH_DIGEST),
     sqlite_with_rowid=False,
 )
 
@@ -115,18 +63,13 @@ loads = Table(
 events = Table(
     "events",
     metadata,
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-    Column("id", Uuid, primary_key=True),
-    Column("type", Text, nullable=False),
-    Column("incident_id", Uuid),
-    Column("at_s", Double, nullable=False),
-    Column("received_s", Double, nullable=False),
-    Column("fields", Text, nullable=False),
-    Column("fleet", Text),  # Repeated here, so that one fleet's events can be read in order of time.
-    Column("run_id", Uuid),
-    Column("time_uncertain", Boolean, nullable=False, server_default=false()),
-    Column("caption", Text),  # The text of a `caption` event, for searching.
-    Index("events_with_caption", "at_s", sqlite_where=_HAS_CAPTION, postgresql_where=_HAS_CAPTION),
+    vehicle_id(),
+    *key(id=Uuid),
+    *required(type=Text, at_s=Double, received_s=Double, fields=Text),
+    *optional(incident_id=Uuid, run_id=Uuid),
+    *optional(fleet=Text, caption=Text),  # Copies, for listing one fleet by time and for searching.
+    flag("time_uncertain"),
+    Index("events_with_caption", "at_s", **_WITH_CAPTION),
     Index("events_of_fleet", "fleet", "at_s"),
     Index("events_of_vehicle", "vehicle_id", "at_s"),
     Index("events_of_incident", "incident_id"),
@@ -136,23 +79,14 @@ events = Table(
 incidents = Table(
     "incidents",
     metadata,
-    Column("incident_id", Uuid, primary_key=True),
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-    Column("kind", Text, nullable=False),
-    Column("severity", Text, nullable=False),
-    Column("at_s", Double, nullable=False),
-    Column("received_s", Double, nullable=False),
-    Column("ended_s", Double),
-    Column("alert", Boolean, nullable=False),
-    Column("acknowledged_s", Double),
-    Column("scene", Text, nullable=False),
-    Column("case_id", Uuid),
-    Column("follows", Uuid),  # See `fleet.alerts.cases.followed`.
-    Column("acknowledged_by", Text),
-    Column("time_uncertain", Boolean, nullable=False, server_default=false()),
-    Column("vehicle_clock_s", Double),
-    Column("stream_id", Uuid),
-    Column("interrupted_s", Double),  # When an `interrupted` end arrived.
+    *key(incident_id=Uuid),
+    vehicle_id(),
+    # A `fleet.alerts.incidents.Incident`.
+    *required(kind=Text, severity=Text, at_s=Double, received_s=Double, alert=Boolean, scene=Text),
+    *optional(ended_s=Double, interrupted_s=Double, vehicle_clock_s=Double, stream_id=Uuid),
+    flag("time_uncertain"),
+    *optional(case_id=Uuid, follows=Uuid),  # See `fleet.alerts.cases.followed`.
+    *optional(acknowledged_s=Double, acknowledged_by=Text),
     Index("incidents_interrupted", "interrupted_s"),
     Index("incidents_of_case", "case_id"),
     Index("incidents_of_vehicle", "vehicle_id", "at_s"),
@@ -161,17 +95,14 @@ incidents = Table(
     Index("incidents_not_acknowledged", "severity", "acknowledged_s"),
 )
 
-# `kind` repeats that of the leading incident, and `at_s` that of the first.
 cases = Table(
     "cases",
     metadata,
-    Column("id", Uuid, primary_key=True),
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("at_s", Double, nullable=False),
-    Column("owner", Text),
-    Column("outcome", Text),
-    Column("held", Boolean, nullable=False, server_default=false()),
+    *key(id=Uuid),
+    vehicle_id(primary_key=False),
+    *required(kind=Text, at_s=Double),  # Of the leading incident, and of the first.
+    *optional(owner=Text, outcome=Text),
+    flag("held"),
     Index("cases_of_vehicle", "vehicle_id", "at_s"),
     Index("cases_by_time", "at_s"),
 )
@@ -180,27 +111,19 @@ notes = Table(
     "notes",
     metadata,
     Column("case_id", Uuid, ForeignKey("cases.id"), primary_key=True),
-    Column("id", Uuid, primary_key=True),
-    Column("at_s", Double, nullable=False),
-    Column("author", Text, nullable=False),
-    Column("text", Text, nullable=False),
+    *key(id=Uuid),
+    *required(at_s=Double, author=Text, text=Text),
 )
 
 # Stills and clips. They are in the database so that every collector has them, and one backup holds a case.
 media = Table(
     "media",
     metadata,
-    Column("id", Uuid, primary_key=True),
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), nullable=False),
-    Column("incident_id", Uuid, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("camera", Text, nullable=False),
-    Column("size_bytes", Integer, nullable=False),
-    Column("sha256", Text, nullable=False),
-    Column("taken_s", Double),
-    Column("offered_s", Double, nullable=False),
-    Column("received_bytes", Integer, nullable=False),
-    Column("over_budget", Boolean, nullable=False),
+    *key(id=Uuid),
+    vehicle_id(primary_key=False),
+    *required(incident_id=Uuid, kind=Text, camera=Text, size_bytes=Integer, sha256=Text),
+    *optional(taken_s=Double),
+    *required(offered_s=Double, received_bytes=Integer, over_budget=Boolean),
     Index("media_of_incident", "incident_id"),
     Index("media_of_vehicle", "vehicle_id", "offered_s"),
 )
@@ -209,21 +132,18 @@ media_parts = Table(
     "media_parts",
     metadata,
     Column("media_id", Uuid, ForeignKey("media.id"), primary_key=True),
-    Column("start_byte", Integer, primary_key=True),
-    Column("content", LargeBinary, nullable=False),
+    *key(start_byte=Integer),
+    *required(content=LargeBinary),
 )
 
 # The latest request of each kind for an incident. `due_s` is null once it has been answered or given up.
 media_requests = Table(
     "media_requests",
     metadata,
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-    Column("incident_id", Uuid, primary_key=True),
-    Column("kind", Text, primary_key=True),
-    Column("id", Uuid, nullable=False),
-    Column("asked_s", Double, nullable=False),
-    Column("due_s", Double),
-    Column("error", Text),
+    vehicle_id(),
+    *key(incident_id=Uuid, kind=Text),
+    *required(id=Uuid, asked_s=Double),
+    *optional(due_s=Double, error=Text),
     Index("media_requests_due", "due_s"),
 )
 
@@ -231,68 +151,43 @@ media_requests = Table(
 calls = Table(
     "calls",
     metadata,
-    Column("incident_id", Uuid, primary_key=True),
-    Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-    Column("raised_s", Double, nullable=False),
-    Column("due_s", Double),
-    Column("attempts", Integer, nullable=False),
+    *key(incident_id=Uuid),
+    vehicle_id(),
+    *required(raised_s=Double, attempts=Integer),
+    *optional(due_s=Double),
     Index("calls_due", "due_s"),
 )
 
 set_aside = Table(
     "set_aside",
     metadata,
-    Column("digest", Text, primary_key=True),
-    Column("received_s", Double, nullable=False),
-    Column("topic", Text, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("detail", Text, nullable=False),
-    Column("excerpt", Text, nullable=False),
+    *key(digest=Text),
+    *required(received_s=Double, topic=Text, reason=Text, detail=Text, excerpt=Text),
     Index("set_aside_by_time", "received_s"),
 )
 
 # A user without a password can come in through the proxy only.
-users = Table(
-    "users",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("role", Text, nullable=False),
-    Column("password_hash", Text),
-)
+users = Table("users", metadata, *key(name=Text), *required(role=Text), *optional(password_hash=Text))
 
 # Keys and sign-ins are random, so a plain SHA-256 `digest` keeps them secret.
-feed_keys = Table(
-    "feed_keys",
-    metadata,
-    Column("name", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
-    Column("created_s", Double, nullable=False),
-)
+feed_keys = Table("feed_keys", metadata, *key(name=Text), *required(digest=Text, created_s=Double))
 
 sign_ins = Table(
     "sign_ins",
     metadata,
-    Column("digest", Text, primary_key=True),
+    *key(digest=Text),
     Column("name", Text, ForeignKey("users.name"), nullable=False),
-    Column("expires_s", Double, nullable=False),
+    *required(expires_s=Double),
 )
 
-token_sign_ins = Table(
-    "token_sign_ins",
-    metadata,
-    Column("digest", Text, primary_key=True),
-    Column("expires_s", Double, nullable=False),
-)
+token_sign_ins = Table("token_sign_ins", metadata, *key(digest=Text), *required(expires_s=Double))
 
 audit = Table(
     "audit",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at_s", Double, nullable=False),
-    Column("actor", Text, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("case_id", Uuid),
-    Column("detail", Text, nullable=False),
+    *required(at_s=Double, actor=Text, action=Text, detail=Text),
+    *optional(case_id=Uuid),
     Index("audit_of_case", "case_id"),
     Index("audit_by_time", "at_s"),
 )

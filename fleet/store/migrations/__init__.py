@@ -1,1 +1,1 @@
-"""Alembic's scripts. A released one never changes: add the next to `versions/`."""
+"""Alembic's scripts. What a released one does never changes: add the next to `versions/`."""

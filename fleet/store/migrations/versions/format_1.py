@@ -3,67 +3,59 @@
 from uuid import uuid4
 
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Text, UniqueConstraint, Uuid
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Text, UniqueConstraint, Uuid
+
+from fleet.store.columns import key, optional, required, vehicle_id
 
 revision = "1"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.bulk_insert(op.create_table("depot", Column("id", Uuid, primary_key=True)), [{"id": uuid4()}])
-    op.create_table(
-        "sessions",
-        Column("number", Integer, primary_key=True, autoincrement=False),
-        Column("holder", Uuid, nullable=False),
-        Column("renewed_s", Double, nullable=False),
-    )
+    op.bulk_insert(op.create_table("depot", *key(id=Uuid)), [{"id": uuid4()}])
+    op.create_table("sessions", *key(number=Integer), *required(holder=Uuid, renewed_s=Double))
     op.create_table(
         "vehicles",
         Column("id", Integer, primary_key=True),
-        *(Column(name, Text, nullable=False) for name in ("fleet", "vehicle")),
-        *(Column(name, Double) for name in ("heard_s", "counted_s", "missing", "lat", "lon")),
-        *(Column(name, Boolean) for name in ("in_service", "troubled")),
-        *(Column(name, Integer) for name in ("sitting", "standing", "total", "places")),
-        *(Column(name, Text) for name in ("goodbye", "status", "state")),
+        *required(fleet=Text, vehicle=Text),
+        *optional(heard_s=Double, counted_s=Double, missing=Double, lat=Double, lon=Double),
+        *optional(in_service=Boolean, troubled=Boolean, sitting=Integer, standing=Integer, total=Integer),
+        *optional(places=Integer, goodbye=Text, status=Text, state=Text),
         UniqueConstraint("fleet", "vehicle", name="vehicles_name"),
     )
     op.create_table(
         "loads",
-        Column("vehicle_id", Integer, primary_key=True),
-        *(Column(name, BigInteger, primary_key=True) for name in ("at_ms", "seq")),
-        *(Column(name, Integer) for name in ("sitting", "standing", "total")),
+        *key(vehicle_id=Integer, at_ms=BigInteger, seq=BigInteger),
+        *optional(sitting=Integer, standing=Integer, total=Integer),
         sqlite_with_rowid=False,
     )
     op.create_table(
         "events",
-        Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-        Column("id", Uuid, primary_key=True),
-        Column("incident_id", Uuid),
-        *(Column(name, Double, nullable=False) for name in ("at_s", "received_s")),
-        *(Column(name, Text, nullable=False) for name in ("type", "fields")),
+        vehicle_id(),
+        *key(id=Uuid),
+        *optional(incident_id=Uuid),
+        *required(at_s=Double, received_s=Double, type=Text, fields=Text),
     )
     op.create_table(
         "incidents",
-        Column("incident_id", Uuid, primary_key=True),
-        Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-        Column("alert", Boolean, nullable=False),
-        *(Column(name, Double, nullable=False) for name in ("at_s", "received_s")),
-        *(Column(name, Double) for name in ("ended_s", "acknowledged_s")),
-        *(Column(name, Text, nullable=False) for name in ("kind", "severity", "scene")),
+        *key(incident_id=Uuid),
+        vehicle_id(),
+        *required(alert=Boolean, at_s=Double, received_s=Double),
+        *optional(ended_s=Double, acknowledged_s=Double),
+        *required(kind=Text, severity=Text, scene=Text),
     )
     op.create_table(
         "calls",
-        Column("incident_id", Uuid, primary_key=True),
-        Column("vehicle_id", Integer, ForeignKey("vehicles.id"), primary_key=True),
-        Column("raised_s", Double, nullable=False),
-        Column("due_s", Double),
-        Column("attempts", Integer, nullable=False),
+        *key(incident_id=Uuid),
+        vehicle_id(),
+        *required(raised_s=Double),
+        *optional(due_s=Double),
+        *required(attempts=Integer),
     )
     op.create_table(
         "set_aside",
-        Column("digest", Text, primary_key=True),
-        Column("received_s", Double, nullable=False),
-        *(Column(name, Text, nullable=False) for name in ("topic", "reason", "detail", "excerpt")),
+        *key(digest=Text),
+        *required(received_s=Double, topic=Text, reason=Text, detail=Text, excerpt=Text),
     )
     op.create_index("events_of_vehicle", "events", ["vehicle_id", "at_s"])
     op.create_index("events_of_incident", "events", ["incident_id"])

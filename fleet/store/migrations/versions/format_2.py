@@ -6,153 +6,85 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from alembic import op
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Double,
-    ForeignKey,
-    Integer,
-    LargeBinary,
-    Text,
-    Uuid,
-    bindparam,
-    false,
-    text,
-)
+from sqlalchemy import Column, ForeignKey, bindparam, text
+from sqlalchemy.types import Boolean, Double, Integer, LargeBinary, Text, Uuid
+
+from fleet.store.columns import add_columns, flag, key, optional, required, vehicle_id
 
 revision = "2"
 down_revision = "1"
 
-INDEXES = {
-    "vehicles_in_order": ("vehicles", "fleet", "sort_key", "vehicle"),
-    "runs_of_vehicle": ("runs", "vehicle_id"),
-    "events_of_fleet": ("events", "fleet", "at_s"),
-    "incidents_of_case": ("incidents", "case_id"),
-    "cases_of_vehicle": ("cases", "vehicle_id", "at_s"),
-    "cases_by_time": ("cases", "at_s"),
-    "media_of_incident": ("media", "incident_id"),
-    "media_of_vehicle": ("media", "vehicle_id", "offered_s"),
-    "media_requests_due": ("media_requests", "due_s"),
-    "audit_of_case": ("audit", "case_id"),
-    "audit_by_time": ("audit", "at_s"),
-}
-
 
 def upgrade() -> None:
-    _add_columns()
-    _add_cases_and_media()
-    _add_people()
+    add_columns("vehicles", *optional(sort_key=Text, arrived_s=Double, blind_s=Double, stream_id=Uuid))
+    add_columns("loads", *optional(speed_mps=Double, run_id=Uuid))
+    add_columns("events", *optional(fleet=Text, run_id=Uuid), flag("time_uncertain"))
+    add_columns("incidents", *optional(case_id=Uuid, acknowledged_by=Text, vehicle_clock_s=Double))
+    add_columns("incidents", *optional(stream_id=Uuid), flag("time_uncertain"), flag("follow_up"))
+    _create_tables()
     _fill_vehicles()
     _fill_history()
-    for name, (table, *columns) in INDEXES.items():
-        op.create_index(name, table, columns)
+    op.create_index("vehicles_in_order", "vehicles", ["fleet", "sort_key", "vehicle"])
+    op.create_index("runs_of_vehicle", "runs", ["vehicle_id"])
+    op.create_index("events_of_fleet", "events", ["fleet", "at_s"])
+    op.create_index("incidents_of_case", "incidents", ["case_id"])
+    op.create_index("cases_of_vehicle", "cases", ["vehicle_id", "at_s"])
+    op.create_index("cases_by_time", "cases", ["at_s"])
+    op.create_index("media_of_incident", "media", ["incident_id"])
+    op.create_index("media_of_vehicle", "media", ["vehicle_id", "offered_s"])
+    op.create_index("media_requests_due", "media_requests", ["due_s"])
+    op.create_index("audit_of_case", "audit", ["case_id"])
+    op.create_index("audit_by_time", "audit", ["at_s"])
 
 
-def _required(kind: Any, *names: str) -> list[Column[Any]]:
-    return [Column(name, kind, nullable=False) for name in names]
-
-
-def _flag(name: str) -> Column[bool]:
-    return Column(name, Boolean, nullable=False, server_default=false())
-
-
-def _vehicle_id(primary_key: bool = False) -> Column[int]:
-    return Column("vehicle_id", Integer, ForeignKey("vehicles.id"), nullable=False, primary_key=primary_key)
-
-
-def _add_columns() -> None:
-    added: dict[str, dict[str, Any]] = {
-        "vehicles": {"sort_key": Text, "arrived_s": Double, "blind_s": Double, "stream_id": Uuid},
-        "loads": {"speed_mps": Double, "run_id": Uuid},
-        "events": {"fleet": Text, "run_id": Uuid},
-        "incidents": {"case_id": Uuid, "acknowledged_by": Text, "vehicle_clock_s": Double, "stream_id": Uuid},
-    }
-    for table, columns in added.items():
-        for name, kind in columns.items():
-            op.add_column(table, Column(name, kind))
-    op.add_column("events", _flag("time_uncertain"))
-    op.add_column("incidents", _flag("time_uncertain"))
-    op.add_column("incidents", _flag("follow_up"))
+def _create_tables() -> None:
     op.create_table(
-        "runs",
-        Column("id", Uuid, primary_key=True),
-        _vehicle_id(primary_key=True),
-        *_required(Double, "started_s", "elapsed_s"),
-        *_required(Integer, "basis"),
+        "runs", *key(id=Uuid), vehicle_id(), *required(started_s=Double, elapsed_s=Double, basis=Integer)
     )
-
-
-def _add_cases_and_media() -> None:
     op.create_table(
         "cases",
-        Column("id", Uuid, primary_key=True),
-        _vehicle_id(),
-        *_required(Text, "kind"),
-        *_required(Double, "at_s"),
-        *(Column(name, Text) for name in ("owner", "outcome")),
-        _flag("held"),
+        *key(id=Uuid),
+        vehicle_id(primary_key=False),
+        *required(kind=Text, at_s=Double),
+        *optional(owner=Text, outcome=Text),
+        flag("held"),
     )
     op.create_table(
         "notes",
         Column("case_id", Uuid, ForeignKey("cases.id"), primary_key=True),
-        Column("id", Uuid, primary_key=True),
-        *_required(Double, "at_s"),
-        *_required(Text, "author", "text"),
+        *key(id=Uuid),
+        *required(at_s=Double, author=Text, text=Text),
     )
     op.create_table(
         "media",
-        Column("id", Uuid, primary_key=True),
-        _vehicle_id(),
-        *_required(Uuid, "incident_id"),
-        *_required(Text, "kind", "camera", "sha256"),
-        *_required(Integer, "size_bytes", "received_bytes"),
-        *_required(Double, "offered_s"),
-        *_required(Boolean, "over_budget"),
-        Column("taken_s", Double),
+        *key(id=Uuid),
+        vehicle_id(primary_key=False),
+        *required(incident_id=Uuid, kind=Text, camera=Text, sha256=Text, size_bytes=Integer),
+        *required(received_bytes=Integer, offered_s=Double, over_budget=Boolean),
+        *optional(taken_s=Double),
     )
     op.create_table(
         "media_parts",
         Column("media_id", Uuid, ForeignKey("media.id"), primary_key=True),
-        Column("start_byte", Integer, primary_key=True),
-        *_required(LargeBinary, "content"),
+        *key(start_byte=Integer),
+        *required(content=LargeBinary),
     )
     op.create_table(
         "media_requests",
-        _vehicle_id(primary_key=True),
-        Column("incident_id", Uuid, primary_key=True),
-        Column("kind", Text, primary_key=True),
-        *_required(Uuid, "id"),
-        *_required(Double, "asked_s"),
-        Column("due_s", Double),
-        Column("error", Text),
+        vehicle_id(),
+        *key(incident_id=Uuid, kind=Text),
+        *required(id=Uuid, asked_s=Double),
+        *optional(due_s=Double, error=Text),
     )
-
-
-def _add_people() -> None:
-    op.create_table(
-        "users",
-        Column("name", Text, primary_key=True),
-        *_required(Text, "role"),
-        Column("password_hash", Text),
-    )
-    op.create_table(
-        "feed_keys",
-        Column("name", Text, primary_key=True),
-        *_required(Text, "digest"),
-        *_required(Double, "created_s"),
-    )
-    op.create_table(
-        "sign_ins",
-        Column("digest", Text, primary_key=True),
-        Column("name", Text, ForeignKey("users.name"), nullable=False),
-        *_required(Double, "expires_s"),
-    )
+    op.create_table("users", *key(name=Text), *required(role=Text), *optional(password_hash=Text))
+    op.create_table("feed_keys", *key(name=Text), *required(digest=Text, created_s=Double))
+    user = Column("name", Text, ForeignKey("users.name"), nullable=False)
+    op.create_table("sign_ins", *key(digest=Text), user, *required(expires_s=Double))
     op.create_table(
         "audit",
         Column("id", Integer, primary_key=True),
-        *_required(Double, "at_s"),
-        *_required(Text, "actor", "action", "detail"),
-        Column("case_id", Uuid),
+        *required(at_s=Double, actor=Text, action=Text, detail=Text),
+        *optional(case_id=Uuid),
     )
 
 
@@ -161,24 +93,18 @@ def _fill_vehicles() -> None:
         "UPDATE vehicles SET sort_key = :sort_key, stream_id = :stream_id, state = :state,"
         " arrived_s = heard_s WHERE id = :id"
     ).bindparams(bindparam("stream_id", type_=Uuid))
-    for vehicle_id, name, stored in (
-        op.get_bind().execute(text("SELECT id, vehicle, state FROM vehicles")).all()
-    ):
+    connection = op.get_bind()
+    for number, name, stored in connection.execute(text("SELECT id, vehicle, state FROM vehicles")).all():
         state = json.loads(stored)
-        counted_s = {
-            key: stream["occupancy"]["at_s"]
-            for key, stream in state["streams"].items()
-            if stream["occupancy"]
-        }
+        reports = {stream_id: stream["occupancy"] for stream_id, stream in state["streams"].items()}
+        counted_s = {stream_id: report["at_s"] for stream_id, report in reports.items() if report}
         row = {
-            "id": vehicle_id,
-            "sort_key": re.sub(
-                r"0*([0-9]+)", lambda digits: f"{len(digits[1]):03}{digits[1]}", name.casefold()
-            ),
+            "id": number,
+            "sort_key": re.sub(r"0*([0-9]+)", lambda run: f"{len(run[1]):03}{run[1]}", name.casefold()),
             "stream_id": UUID(max(counted_s, key=counted_s.__getitem__)) if counted_s else None,
             "state": json.dumps(state | {"arrived_s": state["heard_s"]}),
         }
-        op.get_bind().execute(change, row)
+        connection.execute(change, row)
     op.execute(
         "UPDATE vehicles SET sitting = NULL, standing = NULL, total = NULL"
         " WHERE total = 0 AND status <> 'EMPTY'"
