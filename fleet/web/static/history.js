@@ -1,6 +1,6 @@
 // The whole fleet's cases, and its false alarms.
 
-import { addDays, count, dayOr, joined, midnight } from "/look/format.js";
+import { addDays, count, dayOr, joined, midnight, sum } from "/look/format.js";
 import { Card, Select, badge, empty, html, table } from "/look/ui.js";
 import { getAll, setParameters, useList, usePoll } from "./depot.js";
 import { DayInput, SearchInput } from "./forms.js";
@@ -55,7 +55,7 @@ function tally(rows) {
     </tr>`;
   const worst = rows.toSorted((one, other) => other.false_alarms - one.false_alarms).slice(0, TALLIES_SHOWN);
   const lines = [
-    line(html`<b>All</b>`, "", (field) => rows.reduce((total, row) => total + row[field], 0)),
+    line(html`<b>All</b>`, "", (field) => sum(rows, field)),
     worst.map((row) => line(nameLink(row), title(row), (field) => row[field])),
   ];
   return [

@@ -4,7 +4,7 @@ import { html, useLayoutEffect, useListener, useRef, useState } from "/look/ui.j
 
 const REPEAT_MS = 5000;
 const MUTE_MS = 5 * 60_000; // Muting always ends by itself, so that the next shift does not inherit it.
-const CUT_OFF_MS = 60_000; // A control room that no alert can reach is an alert too, once that outlasts a restart.
+const CUT_OFF_MS = 60_000; // A lost connection sounds the alarm too, once it has lasted longer than a restart.
 const TONES_HZ = [880, 660, 880];
 const TONE_S = 0.22;
 

@@ -16,6 +16,10 @@ export function setTimeZone(timeZone) {
 /** Unknown is a dash, never a zero. */
 export const count = (value) => value?.toLocaleString() ?? "–";
 
+/** Of one field of some rows. It is null, not zero, if no row has a value. */
+export const sum = (rows, field) =>
+  rows.some((row) => row[field] != null) ? rows.reduce((total, row) => total + (row[field] ?? 0), 0) : null;
+
 export const plural = (amount, one, many = `${one}s`) => `${count(amount)} ${amount === 1 ? one : many}`;
 
 /** "person_down" and "FEW_SEATS_AVAILABLE" become "Person down" and "Few seats available". */

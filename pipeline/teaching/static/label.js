@@ -1,7 +1,7 @@
 // The page on which labels are corrected. A sheet is one picture with its labels.
 
 import { api } from "/look/http.js";
-import { badge, banner, html, render, Segments, useEffect, useRef, useState } from "/look/ui.js";
+import { badge, banner, html, render, Segments, useListener, useRef, useState } from "/look/ui.js";
 
 const DRAG_PX = 6; // A shorter move is a click.
 const SEEN_MS = 300; // A picture must have been shown this long to be accepted, so a double click skips none.
@@ -117,18 +117,17 @@ function Page({ classes, sheets: loaded }) {
   const add = (box) => change({ labels: [...sheet.labels, { name: classes[0], box }] }, { chosen: sheet.labels.length });
   const remove = () => chosen >= 0 && change({ labels: sheet.labels.toSpliced(chosen, 1) }, { chosen: -1 });
 
-  const keys = useRef();
-  keys.current = {
+  const keys = {
     enter: accept, delete: remove, backspace: remove, z: undo, b: () => setBright(!isBright),
     arrowleft: () => go(-1), arrowright: () => go(1),
     ...Object.fromEntries(classes.map((name, index) => [index + 1, () => rename(chosen, name)])),
   };
-  useEffect(() => addEventListener("keydown", (event) => {
+  useListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    if (!keys.current[key] || event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
+    if (!keys[key] || event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
     event.preventDefault();
-    if (!event.repeat) keys.current[key]();
-  }), []);
+    if (!event.repeat) keys[key]();
+  });
 
   const labels = Object.fromEntries(classes.map((name, index) => [name, html`${name} <kbd>${index + 1}</kbd>`]));
   return html`
@@ -147,7 +146,7 @@ function Page({ classes, sheets: loaded }) {
         <${Segments} labels=${labels} chosen=${sheet.labels[chosen]?.name} choose=${(name) => rename(chosen, name)} />
         <button class="danger" disabled=${chosen < 0} onClick=${remove}>Delete <kbd>Del</kbd></button>
         <button disabled=${!undos.length} onClick=${undo}>Undo <kbd>Z</kbd></button>
-        <button aria-pressed=${isBright} onClick=${keys.current.b}>Brighten <kbd>B</kbd></button>
+        <button aria-pressed=${isBright} onClick=${keys.b}>Brighten <kbd>B</kbd></button>
         <button class="push" aria-label="Previous" onClick=${() => go(-1)}>←</button>
         <button aria-label="Next" onClick=${() => go(1)}>→</button>
         <button class="primary" onClick=${accept}>Accept <kbd>Enter</kbd></button>

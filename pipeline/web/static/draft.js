@@ -66,7 +66,7 @@ export class Draft {
     this.settle();
     const theirs = this.theirs(camera);
     const rebased = (steps) => steps.map((step) => merged(this.base, step, theirs, (_, their) => their));
-    const both = this.#toldApart(
+    const both = this.#withDistinctNames(
       merged(this.base, this.shapes, theirs, (my, their) => my ?? their),
       theirs,
     );
@@ -84,11 +84,11 @@ export class Draft {
     const ids = new Map(other.base.map(({ id }, index) => [id, base[index].id]));
     const changed = other.shapes.filter(({ id }) => ids.has(id)).map((shape) => ({ ...shape, id: ids.get(shape.id) }));
     const added = identified(other.shapes.filter(({ id }) => !ids.has(id)), [], this.shapes);
-    return this.#toldApart(merged(base, [...changed, ...added], this.shapes, (its, own) => own ?? its), this.shapes);
+    return this.#withDistinctNames(merged(base, [...changed, ...added], this.shapes, (its, own) => own ?? its), this.shapes);
   }
 
   /** Two people may have given one name to different zones. */
-  #toldApart(shapes, theirs) {
+  #withDistinctNames(shapes, theirs) {
     const rivals = (shape) =>
       theirs.some(({ id, type, name }) => id !== shape.id && type === shape.type && name === shape.name);
     const twice = (shape) =>

@@ -1,5 +1,6 @@
 // The cards beside the editor's picture.
 
+import { sum } from "/look/format.js";
 import { Card, Select, empty, html, oneClick, useLayoutEffect, useRef } from "/look/ui.js";
 import { doorNames, ofDoor } from "./doors.js";
 import { countStat, detail } from "./parts.js";
@@ -66,7 +67,7 @@ function metres(typed) {
 export function countedCard(camera, { occupancy, doors }) {
   const counts = occupancy?.cameras[camera.name];
   const totals = doorNames([camera]).map((door) => ofDoor(doors, door)).filter(Boolean);
-  const crossed = (way) => ({ total: totals.length ? totals.reduce((sum, both) => sum + both[way], 0) : null });
+  const crossed = (way) => ({ total: sum(totals, way) });
   const stats = camera.role === "door"
     ? [countStat("Boarded", crossed(0), "total"), countStat("Alighted", crossed(1), "total")]
     : [countStat("In view", counts, "total"), countStat("Sitting", counts, "sitting"), countStat("Standing", counts, "standing")];

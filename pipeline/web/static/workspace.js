@@ -1,4 +1,4 @@
-// Every camera's saved zones and draft, and the talk with the server about them.
+// Every camera's saved zones and draft, and the requests that load and save them.
 
 import { api } from "/look/http.js";
 import { Draft } from "./draft.js";
@@ -94,7 +94,7 @@ export class Workspace {
 
   /** Every camera's work, all or none. False means that there are `conflicts`. */
   async save() {
-    await this.#talk(loadCameras); // For the names that have been saved meanwhile.
+    await this.#request(loadCameras); // For the names that have been saved meanwhile.
     const sent = this.unsaved.map(({ name }) => {
       const draft = this.draft(name);
       const others = this.cameras.filter((camera) => camera.name !== name);
@@ -122,24 +122,24 @@ export class Workspace {
   }
 
   confirmMasks(camera) {
-    return this.#talk(() => api("/page/confirmed-masks", { method: "POST", body: { camera } }));
+    return this.#request(() => api("/page/confirmed-masks", { method: "POST", body: { camera } }));
   }
 
   async #put(body) {
     const signal = AbortSignal.timeout(SAVE_PATIENCE_MS);
     try {
-      await this.#talk(() => api("/page/zones", { method: "PUT", body, signal }));
+      await this.#request(() => api("/page/zones", { method: "PUT", body, signal }));
       return true;
     } catch (error) {
       if (error.status !== 409) throw error;
-      await this.#talk(loadCameras);
+      await this.#request(loadCameras);
       this.#saveWasRefused = true;
       return false;
     }
   }
 
   /** One request of a save. Each is answered with the cameras. */
-  async #talk(ask) {
+  async #request(ask) {
     this.saving = true;
     this.#saves++;
     try {

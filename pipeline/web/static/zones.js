@@ -65,7 +65,7 @@ export function Zones({ overview, editor, withPicture, isShown }) {
       <${CanvasView} editor=${editor} overview=${overview} backdrop=${backdrop} withPicture=${withPicture} />
       <p class="muted small hint">${HINTS[editor.tool]}</p>
       ${workspace.otherDrafts.map((other) =>
-        question(null, `Another tab, open or closed, has unsaved work on camera ${other.camera}: ${told(other.changed)}`, [
+        question(null, `Another tab, open or closed, has unsaved work on camera ${other.camera}: ${summary(other.changed)}`, [
           ["Take it into this tab", () => editor.takeIn(other)],
           ["Leave it out", () => workspace.dismiss(other)],
         ]))}
@@ -86,14 +86,14 @@ function conflict({ base, shapes }, theirs) {
   const clashes = my.filter(({ id, verb }) => verb !== "deleted" && their.some((change) => change.id === id));
   return html`
     <p>Someone else has saved this camera's zones since you began. Yours are not saved yet.</p>
-    <p><strong>They, in orange: </strong>${told(their)}</p>
-    <p><strong>You: </strong>${told(my)}</p>
+    <p><strong>They, in orange: </strong>${summary(their)}</p>
+    <p><strong>You: </strong>${summary(my)}</p>
     ${clashes.length > 0 && html`<p>You both changed ${labels(clashes)}. There, “Keep both” takes yours.</p>`}`;
 }
 
 const labels = (changed) => list.format(changed.map((change) => change.label));
 
-function told(changed) {
+function summary(changed) {
   const verbs = [...new Set(changed.map(({ verb }) => verb))];
   const parts = verbs.map((verb) => `${verb} ${labels(changed.filter((one) => one.verb === verb))}`);
   return `${parts.join("; ") || "changed only the configuration's masks"}.`;

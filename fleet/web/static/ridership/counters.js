@@ -1,6 +1,6 @@
 // Whether the counts are right: which counters need a visit, and what ride checks say.
 
-import { addDays, clock, count, dayOf, joined, plural } from "/look/format.js";
+import { addDays, clock, count, dayOf, joined, plural, sum } from "/look/format.js";
 import { Card, Select, badge, banner, empty, html } from "/look/ui.js";
 import { get, session, setParameters, usePoll } from "../depot.js";
 import { list, loaded, nameLink } from "../parts.js";
@@ -53,7 +53,7 @@ function ranking(vehicles) {
       ${figure(vehicle.boardings)}${figure(vehicle.alightings)}
       <td class="number">${vehicle.imbalance == null ? "–" : `${(100 * vehicle.imbalance).toFixed(1)}%`}</td>
       ${figure(vehicle.days ? Math.max(...vehicle.doors.map((door) => door.longest_zeros)) : null)}
-      ${figure(vehicle.days ? vehicle.doors.reduce((sum, door) => sum + door.doubtful_cycles, 0) : null)}
+      ${figure(vehicle.days ? sum(vehicle.doors, "doubtful_cycles") : null)}
     </tr>`;
   return scrollingTable(["Vehicle", "#On", "#Off", "#Imbalance", "#Zeros in a row", "#Doubtful cycles"], vehicles.map(row));
 }

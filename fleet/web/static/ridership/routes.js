@@ -1,6 +1,6 @@
 // A service day: a route by hour, the week up to it, its trips, and the files for planners.
 
-import { addDays, count, dayOf, dayOr, display, minute, plural } from "/look/format.js";
+import { addDays, count, dayOf, dayOr, display, minute, plural, sum } from "/look/format.js";
 import { Card, Select, badge, empty, html } from "/look/ui.js";
 import { Bars } from "../chart.js";
 import { address, get, getSome, session, setParameters, usePoll } from "../depot.js";
@@ -53,13 +53,14 @@ export function Ridership({ timetable, parameters }) {
 
 const twoDigits = (hour) => String(hour).padStart(2, "0");
 
+const tripsOf = (rows) => `${plural(sum(rows, "trips"), "trip")}, ${sum(rows, "counted_trips")} of them counted whole`;
+
 function byHour({ hours }) {
   if (!hours.length) return empty("No trip has been matched on this day.");
   const items = Array.from({ length: Math.max(24, ...hours.map((row) => row.hour + 1)) }, (_, hour) => {
     const rows = hours.filter((row) => row.hour === hour);
-    const total = (field) => rows.reduce((sum, row) => sum + (row[field] ?? 0), 0);
-    const value = rows.length && rows.every((row) => row.boardings == null) ? null : total("boardings");
-    const text = `${count(value)} boardings on ${plural(total("trips"), "trip")}, ${total("counted_trips")} of them counted whole`;
+    const value = rows.length && sum(rows, "boardings");
+    const text = `${count(value)} boardings on ${tripsOf(rows)}`;
     return { label: twoDigits(hour), value, text: `${twoDigits(hour)}:00: ${rows.length ? text : "no matched trip"}` };
   });
   const rounded = (value) => figure(value && Math.round(value));
@@ -81,12 +82,10 @@ function byDay({ selection: { route_id: route }, totals }) {
   if (!shown.length) return empty(`No trip has been matched in these ${DAYS_SHOWN} days.`);
   const days = [...new Set(shown.map((total) => total.service_date))].reverse();
   const cell = (rows, href) => {
-    const sum = (field) => rows.reduce((total, row) => total + row[field], 0);
     if (!rows.length) return html`<td />`;
-    const isPart = sum("counted_trips") < sum("trips");
-    const text = rows.some((row) => row.boardings != null) ? `${count(sum("boardings"))}${isPart ? "+" : ""}` : count(null);
-    const title = `${plural(sum("trips"), "trip")}, ${sum("counted_trips")} of them counted whole`;
-    return html`<td class="number" title=${title}>${href ? html`<a href=${href}>${text}</a>` : text}</td>`;
+    const boardings = sum(rows, "boardings");
+    const text = `${count(boardings)}${boardings != null && sum(rows, "counted_trips") < sum(rows, "trips") ? "+" : ""}`;
+    return html`<td class="number" title=${tripsOf(rows)}>${href ? html`<a href=${href}>${text}</a>` : text}</td>`;
   };
   const line = ([id, label]) => {
     const own = shown.filter((total) => !id || total.route_id === id);

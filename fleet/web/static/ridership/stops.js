@@ -1,15 +1,10 @@
 // Stop visits as a table with totals, for one trip or for a vehicle's day.
 
-import { count, joined, minute, plural } from "/look/format.js";
+import { count, joined, minute, plural, sum } from "/look/format.js";
 import { badge, html } from "/look/ui.js";
 import { figure, scrollingTable, tripAddress } from "./parts.js";
 
 const LAYOVER_MS = 30 * 60_000; // As at the depot: a load holds no longer without another stop.
-
-const sum = (visits, field) => {
-  const known = visits.filter((visit) => visit[field] != null);
-  return known.length ? known.reduce((total, visit) => total + visit[field], 0) : null;
-};
 
 /** A bus may leave its last stop much later, on its next trip. */
 export const timeAt = (visit) => minute(visit.at_terminus ? visit.arrival : visit.departure);
