@@ -86,10 +86,11 @@ def fleet(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
 
+    from fleet.alerts.webhook import Webhook
     from fleet.collecting.broker import Broker, TlsFiles
-    from fleet.errors import SetupError
-    from fleet.service import Service
-    from fleet.settings import Settings, checked_proxy, checked_ridership
+    from fleet.daemon.service import Service
+    from fleet.daemon.settings import Settings, checked_agency_feed, checked_proxy, web_address
+    from fleet.ridership.vehicle_ids import AgencyIds
     from pipeline.http.site import Site
     from pipeline.logs import start_logging
 
@@ -99,13 +100,17 @@ def fleet(
     secrets = ("TOKEN", "MQTT_PASSWORD", "PROXY_SECRET", "AGENCY_FEED_HEADER")
     token, password, proxy_secret, agency_header = (os.environ.get(PREFIX + name) or None for name in secrets)
     site = Site(listen, token, token_setting=f"{PREFIX}TOKEN", title="cabinsight fleet")
-    try:
-        broker = Broker.parse(mqtt, password, TlsFiles(ca_file, cert_file, key_file)) if mqtt else None
-        proxy = checked_proxy(proxy_user_header, proxy_role, proxy_secret, token)
-        ridership = checked_ridership(gtfs, vehicle_ids, agency_feed, agency_header, imports or [])
-        settings = Settings(
-            broker, db, webhook, keep_days, simulate, webhook_format, public_url, proxy, ridership
-        )
-        Service(settings, site, stop).run()
-    except SetupError as error:
-        raise InputError(str(error)) from None
+    settings = Settings(
+        database=db,
+        broker=Broker.parse(mqtt, password, TlsFiles(ca_file, cert_file, key_file)) if mqtt else None,
+        webhook=Webhook(web_address(webhook, "--webhook"), webhook_format) if webhook else None,
+        public_url=public_url and web_address(public_url, "--public-url"),
+        proxy=checked_proxy(proxy_user_header, proxy_role, proxy_secret, token),
+        keep_days=keep_days,
+        simulate=simulate,
+        gtfs=gtfs,
+        agency_feed=checked_agency_feed(agency_feed, agency_header, gtfs),
+        agency_ids=AgencyIds.read(vehicle_ids) if vehicle_ids else AgencyIds(),
+        imports=imports or (),
+    )
+    Service(settings, site, stop).run()

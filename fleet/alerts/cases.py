@@ -1,4 +1,4 @@
-"""Which incidents of one vehicle belong together, and which of them is news."""
+"""Which incidents of one vehicle belong together, and which of them raises a new alarm."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,26 +12,19 @@ MAX_INCIDENTS = 50
 SAME_PERSON_OVERLAP = 0.5  # Of the smaller box. Someone who stays down lies where they fell.
 
 
-@dataclass(frozen=True)
-class Member:
+@dataclass(frozen=True, kw_only=True)
+class Member(Incident):
     """An incident that already has a case."""
 
     incident_id: UUID
     case_id: UUID
-    kind: str
-    alert: bool
-    at_s: float
-    vehicle_clock_s: float | None
-    time_uncertain: bool
     acknowledged_s: float | None
     acknowledged_by: str | None
-    ended_s: float | None
     follows: UUID | None
-    scene: Scene
 
 
 def can_join(incident: Incident, case: Sequence[Member], has_outcome: bool) -> bool:
-    """A case with an outcome takes no alert: that must be handled afresh."""
+    """A case with an outcome takes no further alert, which needs its own handling."""
     if len(case) >= MAX_INCIDENTS or (has_outcome and incident.alert):
         return False
     starts_s = [incident.at_s, *(member.at_s for member in case)]
@@ -57,9 +50,9 @@ def followed(incident: Incident, case: Sequence[Member]) -> Member | None:
 
 
 def needs_call(incident: Incident, case: Sequence[Member]) -> bool:
-    """One call for a case, and another only for fresh trouble after the first was acknowledged."""
-    still_ringing = any(member.alert and member.acknowledged_s is None for member in case)
-    return incident.alert and not still_ringing and followed(incident, case) is None
+    """One call for a case, and another only for a new alert after the first was acknowledged."""
+    is_waiting = any(member.alert and member.acknowledged_s is None for member in case)
+    return incident.alert and not is_waiting and followed(incident, case) is None
 
 
 def _is_same_place(one: Scene, other: Scene) -> bool:

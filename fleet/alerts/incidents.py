@@ -1,4 +1,4 @@
-"""One incident, pieced together from whichever of its start, end and captions have arrived."""
+"""One incident, assembled from whichever of its start, end and captions have arrived."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from fleet.vehicles.state import Vehicle
 from pipeline.events.base import Location, Model, Timestamp
 
 SILENT, BLIND = RAISED_BY_DEPOT = ("silent", "blind")
-LATE_AFTER_S = STALE_AFTER_S  # Whoever reads an older alert must know that things have moved on.
+LATE_AFTER_S = STALE_AFTER_S  # An older alert is marked as late, since the situation may have changed.
 
 
 class Caption(Model):
@@ -45,7 +45,7 @@ class Scene(Model):
 
 
 @dataclass(frozen=True)
-class Piece:
+class StoredEvent:
     fields: dict[str, Any]
     at_s: float
     received_s: float
@@ -70,9 +70,9 @@ class Incident:
     """When an `interrupted` end arrived."""
 
 
-def assemble(pieces: Iterable[Piece]) -> Incident | None:
-    """None while there are only captions: they describe, and never raise anything."""
-    phases: list[tuple[messages.Incident, Piece]] = []
+def assemble(pieces: Iterable[StoredEvent]) -> Incident | None:
+    """None while there are only captions, since a caption never raises an incident."""
+    phases: list[tuple[messages.Incident, StoredEvent]] = []
     captions: list[messages.Caption] = []
     for piece in pieces:
         if piece.fields["type"] == "incident":
@@ -83,20 +83,15 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
         return None
     # The end stands in for a start that is still on its way, or lost.
     first, opening = min(phases, key=lambda pair: (pair[0].phase != "start", pair[0].seq, pair[0].id))
-    caption = max(
-        captions,
-        key=lambda event: (
-            event.text is not None,
-            event.camera == first.camera,
-            event.time,
-            event.seq,
-            event.id,
-        ),
-        default=None,
-    )
+
+    def worth(caption: messages.Caption) -> tuple[Any, ...]:
+        return caption.text is not None, caption.camera == first.camera, caption.time, caption.seq, caption.id
+
+    caption = max(captions, key=worth, default=None)
     ends = [pair for pair in phases if pair[0].phase == "end"]
     last, closing = max(ends, key=lambda pair: (pair[0].seq, pair[0].id), default=(None, None))
     critical = any(event.severity == "critical" for event, _ in phases)
+    ending = {"end_reason": last and last.end_reason, "caption": caption and dict(caption)}
     return Incident(
         kind=first.kind,
         severity="critical" if critical else first.severity,
@@ -104,16 +99,7 @@ def assemble(pieces: Iterable[Piece]) -> Incident | None:
         received_s=min(piece.received_s for _, piece in phases),
         ended_s=closing.at_s if closing else None,
         alert=critical,
-        scene=Scene(
-            summary=first.summary,
-            camera=first.camera,
-            box=first.box,
-            counts=first.counts,
-            signals=first.signals,
-            location=first.location,
-            end_reason=last.end_reason if last else None,
-            caption=Caption.model_validate(caption, from_attributes=True) if caption else None,
-        ),
+        scene=Scene.model_validate(dict(first) | ending),
         time_uncertain=opening.time_uncertain,
         vehicle_clock_s=first.time.timestamp(),
         stream_id=first.stream_id,

@@ -8,13 +8,12 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from fleet import clock, views
+from fleet import clock
 from fleet.alerts.incidents import is_late
 from fleet.alerts.webhook_formats import FORMATS, Alert
-from fleet.errors import SetupError
-from fleet.settings import web_address
-from fleet.store import calls, history
+from fleet.store import calls, history, views
 from fleet.store.database import Database
+from pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +25,8 @@ class Webhook:
 
     def __init__(self, url: str, format_name: str = "json") -> None:
         if format_name not in FORMATS:
-            raise SetupError(f"--webhook-format takes one of {', '.join(FORMATS)}")
-        self._url, self._format = web_address(url, "--webhook"), FORMATS[format_name]
+            raise InputError(f"--webhook-format takes one of {', '.join(FORMATS)}")
+        self._url, self._format = url, FORMATS[format_name]
         self._client = httpx.Client(timeout=TIMEOUT_S)
 
     def call_next(self, database: Database, site_url: str) -> bool:
@@ -41,18 +40,13 @@ class Webhook:
         try:
             self._post(incident, site_url)
         except httpx.HTTPStatusError as error:
-            failure, retry_after_s = (
-                f"HTTP {error.response.status_code}",
-                _retry_after_s(error.response, call),
-            )
+            failure = f"HTTP {error.response.status_code}"
+            retry_after_s = _retry_after_s(error.response, call)
         except (httpx.HTTPError, UnicodeError) as error:
             failure = type(error).__name__
         if failure:
-            log.warning(
-                "The webhook failed (%s) on attempt %d for %s", failure, call.attempts, call.incident_id
-            )
-        with database.writing() as connection:
-            calls.settle(connection, call, failure is None, clock.now_s(), retry_after_s)
+            log.warning("Webhook call %d for %s failed (%s)", call.attempts, call.incident_id, failure)
+        database.write(calls.settle, call, failure is None, clock.now_s(), retry_after_s)
         return True
 
     def close(self) -> None:

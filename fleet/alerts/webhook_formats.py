@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from fleet import views
 from fleet.alerts.incidents import BLIND, SILENT
+from fleet.store import views
 
 _SINCE = {SILENT: "No data since", BLIND: "Blind since"}
 # Slack and Google Chat read <...> as a link or a mention, and names come from vehicles.

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
-from fleet.errors import SetupError
+from pipeline.errors import InputError
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 
@@ -22,19 +22,19 @@ class TlsFiles:
     def context(self) -> ssl.SSLContext:
         for path in (self.ca, self.certificate, self.key):
             if path and not path.is_file():
-                raise SetupError(f"{path} is not a file")
+                raise InputError(f"{path} is not a file")
         if self.key and not self.certificate:
-            raise SetupError("--key-file needs --cert-file")
+            raise InputError("--key-file needs --cert-file")
         try:
             context = ssl.create_default_context(cafile=self.ca)
         except OSError as error:
-            raise SetupError(f"{self.ca} holds no readable PEM certificate: {error}") from None
+            raise InputError(f"{self.ca} holds no readable PEM certificate: {error}") from None
         try:
             if self.certificate:
                 # The empty password keeps OpenSSL from asking a terminal for one.
                 context.load_cert_chain(self.certificate, self.key, password="")
         except OSError as error:
-            raise SetupError(
+            raise InputError(
                 f"{self.certificate} needs a PEM certificate and its unencrypted key: {error}"
             ) from None
         return context
@@ -53,7 +53,7 @@ class Broker:
     @staticmethod
     def parse(url: str, password: str | None, files: TlsFiles) -> "Broker":
         """`password` is literal, and goes before one in the URL."""
-        usage = SetupError(
+        usage = InputError(
             "--mqtt takes mqtt://[USER@]HOST[:PORT], or the same with mqtts://, ws:// or wss://. "
             "Put a password in CABINSIGHT_FLEET_MQTT_PASSWORD"
         )
@@ -67,9 +67,9 @@ class Broker:
             raise usage
         secure = parts.scheme in ("mqtts", "wss")
         if files != TlsFiles() and not secure:
-            raise SetupError("certificate files need an mqtts:// or wss:// address")
+            raise InputError("certificate files need an mqtts:// or wss:// address")
         if password and not parts.username:
-            raise SetupError("a broker password needs a user: write --mqtt SCHEME://USER@HOST")
+            raise InputError("a broker password needs a user: write --mqtt SCHEME://USER@HOST")
         return Broker(
             scheme=parts.scheme,
             host=parts.hostname,

@@ -20,7 +20,7 @@ from pipeline.events.media import MEDIA_ROOT
 log = logging.getLogger(__name__)
 
 RETRY_S = 1.0
-STUCK_S = 10.0  # A batch is stored in a tenth of a second. One that takes this long is held by something.
+STUCK_S = 10.0  # A batch is stored in a tenth of a second. After this long it is taken as stuck.
 STUCK = "Storing has stalled, so events wait at the broker."
 DOUBTED_S = 2.0  # After a failure, an empty batch proves nothing until the broker has had time to resend.
 ASK_EVERY_S = 0.5
@@ -36,7 +36,8 @@ class Session(threading.Thread):
         super().__init__(name=client_id, daemon=True)
         self.stopping = threading.Event()
         self._broker, self._group, self._intake, self._transfers = broker, group, intake, transfers
-        self.warning: str | None = None
+        self.expiry_s = SESSION_EXPIRY_S
+        """What the broker has granted."""
         self._error: str | None = None
         # All by the monotonic clock.
         self._listening_since_s: float | None = None
@@ -72,7 +73,7 @@ class Session(threading.Thread):
         waited = not subscription.caught_up
         batch = subscription.receive()
         if subscription.ready:
-            self._note_expiry(subscription.session_expiry_s)
+            self.expiry_s = subscription.session_expiry_s
         events = [item for item in batch if not item.topic.startswith(MEDIA_ROOT)]
         received = ((item.topic, bytes(item.payload), item.retain) for item in events)
         self._intake.store(received, clock.now_s(), waited)
@@ -88,17 +89,6 @@ class Session(threading.Thread):
         except SQLAlchemyError as error:  # Both sides will repeat themselves, and events must go on.
             self._asked_s = time.monotonic() + STUCK_S
             log.warning("Pictures have to wait: %s", describe(error))
-
-    def _note_expiry(self, granted_s: int) -> None:
-        warning = (
-            f"The broker keeps this depot's session for only {granted_s / 3600:.3g} hours, so events are "
-            "lost if the depot is down for longer. Raise the broker's session expiry to a week."
-            if granted_s < SESSION_EXPIRY_S
-            else None
-        )
-        if warning and warning != self.warning:
-            log.warning("%s", warning)
-        self.warning = warning
 
     def _note_stored(self, is_listening: bool) -> None:
         if self._is_stuck:
@@ -138,15 +128,19 @@ class Collector:
 
     @property
     def warnings(self) -> list[str]:
-        return sorted({session.warning for session in list(self._sessions.values()) if session.warning})
+        return [
+            f"The broker keeps this depot's session for only {granted_s / 3600:.3g} hours, so events are "
+            "lost if the depot is down for longer. Raise the broker's session expiry to a week."
+            for granted_s in sorted({session.expiry_s for session in list(self._sessions.values())})
+            if granted_s < SESSION_EXPIRY_S
+        ]
 
-    def tend(self) -> None:
+    def renew_sessions(self) -> None:
         """Call about once a second."""
         if not self._database.shared:
             return self._serve({0})
         try:
-            with self._database.writing() as connection:
-                held = sessions.renew(connection, self._holder)
+            held = self._database.write(sessions.renew, self._holder)
         except SQLAlchemyError:
             self._serve(set())  # Another collector may be able to store them.
             raise
@@ -158,8 +152,8 @@ class Collector:
         for session in running:
             session.join(STOP_WAIT_S)
         if self._database.shared:
-            with suppress(SQLAlchemyError), self._database.writing() as connection:
-                sessions.release(connection, self._holder)
+            with suppress(SQLAlchemyError):
+                self._database.write(sessions.release, self._holder)
 
     def _serve(self, numbers: set[int]) -> None:
         for number in self._sessions.keys() - numbers:

@@ -36,8 +36,7 @@ class Intake:
 
     def store_read(self, batch: Sequence[Arrival | Refusal]) -> None:
         try:
-            with self._database.writing() as connection:
-                outcomes = ingest(connection, batch, self._webhook)
+            outcomes = self._database.write(ingest, batch, self._webhook)
         except Exception as error:
             if _is_outage(error):
                 raise

@@ -43,9 +43,7 @@ class Transfers:
         return receipts
 
     def requests(self, now_s: float) -> list[Message]:
-        with self._database.reading() as connection:
-            due = media.due_requests(connection, now_s)
-        if not due:
+        if not (due := self._database.read(media.due_requests, now_s)):
             return []
         with self._database.writing() as connection:
             return [

@@ -1,6 +1,5 @@
 """What the agency's own GTFS-Realtime feed says of the vehicles."""
 
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -18,18 +17,15 @@ from fleet.store.database import Database, insert
 from fleet.store.ridership import queue
 from fleet.store.ridership.tables import agency_reports, matching
 
-log = logging.getLogger(__name__)
-
 POLL_S = 15.0
 TIMEOUT_S = 20.0
 MAX_FEED_BYTES = 50_000_000  # A large city's vehicle positions take 1 MB.
+FALLBACK = "Trips are matched from positions."
 OLDEST_S = 900.0  # Feeds go on listing vehicles that have long been parked.
 
 
 class AgencyFeed:
-    def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], ids: AgencyIds, database: Database
-    ) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str], ids: AgencyIds, database: Database) -> None:
         self.problem: str | None = None
         self._url, self._headers, self._ids, self._database = url, dict(headers), ids, database
 
@@ -45,12 +41,7 @@ class AgencyFeed:
             problem = "its answer is not a GTFS-Realtime protocol buffer"
         except ValueError as error:
             problem = str(error)
-        problem = (
-            problem and f"The agency's feed is of no use now: {problem}. Trips are matched from positions."
-        )
-        if problem and problem != self.problem:
-            log.warning("%s", problem)
-        self.problem = problem
+        self.problem = problem and f"The agency's feed is of no use now: {problem}. {FALLBACK}"
 
     def _fetch(self) -> bytes:
         content, deadline_s = bytearray(), time.monotonic() + TIMEOUT_S
@@ -66,8 +57,7 @@ class AgencyFeed:
         return bytes(content)
 
     def _store(self, feed: Any, now_s: float) -> None:
-        with self._database.reading() as connection:
-            ours = real_vehicles(connection)
+        ours = self._database.read(real_vehicles)
         ids = self._ids.among(ours).ids
         names = Names((ids.get(name, name[1]), number) for name, number in ours.items())
         claims = defaultdict(list)
@@ -91,26 +81,25 @@ class AgencyFeed:
             rows = [report | {"vehicle_id": number} for number, (_, report) in sorted(found.items())]
             connection.execute(insert(connection, agency_reports).on_conflict_do_nothing(), rows)
             queue.add(connection, {row["vehicle_id"]: row["at_s"] for row in rows})
-            is_news = matching.c.agency_id.is_distinct_from(bindparam("name"))
+            differs = matching.c.agency_id.is_distinct_from(bindparam("name"))
             connection.execute(
                 update(matching)
-                .where(matching.c.vehicle_id == bindparam("number"), is_news)
+                .where(matching.c.vehicle_id == bindparam("number"), differs)
                 .values(agency_id=bindparam("name")),
                 [{"number": number, "name": name or None} for number, (name, _) in sorted(found.items())],
             )
 
 
 def _reports(feed: Any, now_s: float) -> Iterator[tuple[Any, dict[str, Any]]]:
-    for said in (entity.vehicle for entity in feed.entity if entity.HasField("vehicle")):
-        at_s = said.timestamp or feed.header.timestamp or now_s
-        lat, lon = said.position.latitude, said.position.longitude
+    for position in (entity.vehicle for entity in feed.entity if entity.HasField("vehicle")):
+        at_s = position.timestamp or feed.header.timestamp or now_s
+        lat, lon = position.position.latitude, position.position.longitude
         is_placed = (lat or lon) and abs(lat) <= 90 and abs(lon) <= 180
-        trip_id = (
-            "" if said.trip.schedule_relationship == TripDescriptor.CANCELED else _text(said.trip.trip_id)
-        )
+        is_cancelled = position.trip.schedule_relationship == TripDescriptor.CANCELED
+        trip_id = "" if is_cancelled else _text(position.trip.trip_id)
         if abs(now_s - at_s) <= OLDEST_S:
             place = {"lat": lat, "lon": lon} if is_placed else {"lat": None, "lon": None}
-            yield said.vehicle, {"at_s": float(at_s), "trip_id": trip_id or None} | place
+            yield position.vehicle, {"at_s": float(at_s), "trip_id": trip_id or None} | place
 
 
 def _text(value: object) -> str:

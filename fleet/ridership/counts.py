@@ -1,4 +1,4 @@
-"""What was counted at each visit. A zero is a claim, and needs evidence that nobody could pass unseen."""
+"""What was counted at each visit. A zero is given only if nobody could have passed a door unseen."""
 
 from collections.abc import Sequence
 from itertools import pairwise

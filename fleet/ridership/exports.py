@@ -87,9 +87,8 @@ def _by_door(visit: Visit, cycles: list[Row]) -> Iterator[tuple[str, int]]:
     for column, total in zip(("boarding", "alighting"), visit.counts, strict=True):
         if total is not None and groups:
             counted = [sum(cycle[f"{column}s"] for cycle in own) for own in groups.values()]
-            yield from zip(
-                (f"{column}_{number}" for number in groups), apportion(total, counted, 0), strict=True
-            )
+            columns = [f"{column}_{number}" for number in groups]
+            yield from zip(columns, apportion(total, counted, 0), strict=True)
 
 
 def _front_doors(doors: set[str]) -> set[str]:
@@ -135,6 +134,7 @@ def _board_alight(visit: Visit) -> Iterator[Row]:
     """GTFS-ride has a row only for a complete count at a stop of a trip."""
     row = visit.stored
     if row.trip_id and row.boardings is not None:
+        arrival, departure = (gtfs_time(at_s - row.day_start_s) for at_s in (row.arrival_s, row.departure_s))
         yield {
             "trip_id": row.trip_id,
             "stop_id": row.stop_id,
@@ -146,10 +146,8 @@ def _board_alight(visit: Visit) -> Iterator[Row]:
             "load_count": row.load,
             "load_type": 1,
             "service_date": row.service_date.replace("-", ""),
-            "service_arrival_time": None if row.interpolated else gtfs_time(row.arrival_s - row.day_start_s),
-            "service_departure_time": None
-            if row.interpolated
-            else gtfs_time(row.departure_s - row.day_start_s),
+            "service_arrival_time": None if row.interpolated else arrival,
+            "service_departure_time": None if row.interpolated else departure,
             "source": 1,
         }
 

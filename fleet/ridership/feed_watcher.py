@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from fleet import clock
-from fleet.ridership.child import Child, ChildError
+from fleet.ridership.worker import Worker, WorkerError
 from fleet.store.database import Database
 from fleet.store.ridership import timetables
 from fleet.timetable.files import Feed, FeedError
@@ -20,7 +20,7 @@ from fleet.timetable.storage import to_bytes
 
 log = logging.getLogger(__name__)
 
-DIGEST_CHARACTERS = 16
+ADOPTED = "The timetable has %(routes)d routes and %(trips)d trips, from %(first_day)s to %(last_day)s"
 
 Stamp = frozenset[tuple[str, int, int, int]]
 
@@ -37,37 +37,29 @@ class FeedWatcher:
         earlier, self._seen = self._seen, _stamp(self._path)
         if self._seen == earlier != self._read:
             self.problem = self.adopt()
-            if self.problem:
-                log.warning("%s", self.problem)
 
     def adopt(self) -> str | None:
         """Return why the feed is refused, if it is."""
-        with self._database.reading() as connection:
-            newest = [version.digest for version in timetables.newest_first(connection)[:1]]
+        newest = [version.digest for version in self._database.read(timetables.newest_first)[:1]]
+        row = refusal = None
         try:
-            with closing(Child(self._stop)) as child:
-                result = child.call(_read_unless_known, self._path, newest)
-        except ChildError as error:
-            result = None if self._stop.is_set() else str(error)
-        if isinstance(result, dict):
-            with self._database.writing() as connection:
-                timetables.adopt(connection, result | {"simulated": False}, clock.now_s())
-            log.info(
-                "The timetable has %(routes)d routes and %(trips)d trips, from %(first_day)s to %(last_day)s",
-                result,
-            )
-            for fault in from_json(result["set_aside"]):
+            with closing(Worker(self._stop)) as worker:
+                row = worker.call(_read_unless_known, self._path, newest)
+        except (WorkerError, FeedError) as error:
+            refusal = f"The feed {self._path} is refused: {error}.{' The one before it stays.' * len(newest)}"
+        if row:
+            self._database.write(timetables.adopt, row | {"simulated": False}, clock.now_s())
+            log.info(ADOPTED, row)
+            for fault in from_json(row["set_aside"]):
                 log.warning("Set aside in the timetable: %s", fault)
         self._read = self._seen
-        if isinstance(result, str):
-            return f"The feed {self._path} is refused: {result}.{' The one before it stays.' * len(newest)}"
-        return None
+        return None if self._stop.is_set() else refusal
 
 
 def timetable_row(feed: Feed) -> dict[str, Any]:
     timetable, trips, first_day, last_day = read_timetable(feed)
     return {
-        "digest": feed.digest()[:DIGEST_CHARACTERS],
+        "digest": feed.digest(),
         "zone": timetable.zone.key,
         "first_day": first_day.isoformat(),
         "last_day": last_day.isoformat(),
@@ -80,14 +72,13 @@ def timetable_row(feed: Feed) -> dict[str, Any]:
     }
 
 
-def _read_unless_known(path: Path, digests: list[str]) -> dict[str, Any] | str | None:
+def _read_unless_known(path: Path, digests: list[str]) -> dict[str, Any] | None:
     try:
         feed = Feed(path)
-        return None if digests and feed.digest()[:DIGEST_CHARACTERS] in digests else timetable_row(feed)
-    except FeedError as error:
-        return str(error)
+        return None if digests and feed.digest() in digests else timetable_row(feed)
     except sqlite3.OperationalError as error:
-        return f"it is sorted in /var/tmp, which needs as much room as the feed unpacked ({error})"
+        cause = f"it is sorted in /var/tmp, which needs as much room as the feed unpacked ({error})"
+        raise FeedError(cause) from None
 
 
 def _stamp(path: Path) -> Stamp:

@@ -1,4 +1,4 @@
-"""The logic's front door: a vehicle's history in, its journeys out. It does no I/O and reads no clock."""
+"""Turns a vehicle's history into journeys. It does no I/O and reads no clock."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from fleet.ridership.visits import Journey, journey_of
 
 @dataclass(frozen=True)
 class Settled:
-    """What is stored of the time before, and stands."""
+    """What is stored of the time before, which matching does not change."""
 
     until_s: float = 0.0
     duty: Duty | None = None

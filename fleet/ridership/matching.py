@@ -92,17 +92,14 @@ def _continuity(before: Duty, option: Option) -> float:
     duty = option.duty
     if option.traversal.start_s - before.due_end_s > LONGEST_LAYOVER_S * 2 or not option.keeps_times:
         return 0.0
-    if duty == before:  # Taken up again after a break; or begun again, as a signal that nobody reset says.
+    if duty == before:  # Resumed after a break is likely. Begun again means a stale `trip` signal.
         return SAME_BLOCK_NATS if option.traversal.places[0] > SHARED_STOPS else -2 * option.score
-    if option.source != "positions" and duty.due_end_s <= before.due_s:  # The same, some trips later.
+    if option.source != "positions" and duty.due_end_s <= before.due_s:  # A stale claim, some trips later.
         return -CLAIM_NATS - DUE_TOO_SOON_NATS
     if duty.due_s < before.due_end_s:
         return -DUE_TOO_SOON_NATS
-    is_same_block = duty.block_id and (duty.block_id, duty.service_date) == (
-        before.block_id,
-        before.service_date,
-    )
-    return SAME_BLOCK_NATS if is_same_block else 0.0
+    is_same_block = (duty.block_id, duty.service_date) == (before.block_id, before.service_date)
+    return SAME_BLOCK_NATS if duty.block_id and is_same_block else 0.0
 
 
 def _sure_one(rivals: Sequence[Option], score: Callable[[Option], float]) -> Option | None:

@@ -70,10 +70,8 @@ class Option:
 
     @cached_property
     def duty(self) -> Duty:
-        duration_s = int(self.trip.times_s[0, -1])
-        return Duty(
-            self.trip.id, self.run.service_date, self.trip.block_id, self.due_s, self.due_s + duration_s
-        )
+        due_end_s = self.due_s + int(self.trip.times_s[0, -1])
+        return Duty(self.trip.id, self.run.service_date, self.trip.block_id, self.due_s, due_end_s)
 
 
 def find_options(timetable: Timetable, traversal: Traversal, history: History) -> Iterator[Option]:
@@ -93,9 +91,8 @@ def find_options(timetable: Timetable, traversal: Traversal, history: History) -
         times_s[-1] = passages[-1].arrival_s
     since_s = traversal.start_s - (CLAIMED_WITHIN_S if claimed_id else LATEST_S)
     since_s -= pattern.longest_s if traversal.places[0] else 0
-    for run in timetable.runs(
-        pattern, since_s, traversal.start_s + (CLAIMED_WITHIN_S if claimed_id else EARLIEST_S)
-    ):
+    until_s = traversal.start_s + (CLAIMED_WITHIN_S if claimed_id else EARLIEST_S)
+    for run in timetable.runs(pattern, since_s, until_s):
         trip = run.trip
         starts_s = times_s - trip.times_s[1, traversal.places]
         start_s = _median(starts_s[:3])  # Of three stops, since a layover blurs the first.

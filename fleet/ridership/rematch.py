@@ -1,13 +1,13 @@
 """One vehicle's turn of matching: read what it reported, work out its journeys, and note what differs."""
 
 import math
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Engine, select
 
 from fleet.clock import DAY_S
 from fleet.ridership.journeys import find_journeys
@@ -29,31 +29,23 @@ TURN_S = DAY_S / 4  # Of a backlog, so that other vehicles and the database's wr
 KEPT_IN_MEMORY = 3  # The timetable in force, the one before it, and the simulated one.
 
 
-class Library:
-    """Stored timetables, unpacked when they are first needed."""
-
-    def __init__(self) -> None:
-        self._open: OrderedDict[str, Timetable] = OrderedDict()
-
-    def get(self, connection: Connection, digest: str) -> Timetable:
-        if digest not in self._open:
-            content = select(stored_timetables.c.content).filter_by(digest=digest)
-            self._open[digest] = from_bytes(connection.execute(content).scalar_one())
-            if len(self._open) > KEPT_IN_MEMORY:
-                self._open.popitem(last=False)
-        self._open.move_to_end(digest)
-        return self._open[digest]
+@lru_cache(KEPT_IN_MEMORY)
+def _timetable(engine: Engine, digest: str) -> Timetable:
+    with engine.connect() as connection:
+        content = select(stored_timetables.c.content).filter_by(digest=digest)
+        return from_bytes(connection.execute(content).scalar_one())
 
 
-def rematch(connection: Connection, library: Library, versions: Sequence[Any], job: Job) -> Changes:
+def rematch(connection: Connection, versions: Sequence[Any], job: Job) -> Changes:
     """`versions` are the timetables for the vehicle's fleet, newest first."""
     store, key = VehicleStore(connection, job.vehicle_id), {"vehicle_id": job.vehicle_id}
     since_s, until_s = store.resume_s(job.since_s, bool(versions)), job.since_s + TURN_S
-    next_s = store.next_news_s(until_s)
+    next_s = store.next_event_s(until_s)
     history, settled = store.history(since_s - LEAD_S, until_s), store.settled(since_s)
     old_trips = store.trips(since_s, next_s or math.inf)
     zone = ZoneInfo(versions[0].zone if versions else "UTC")
-    digests = {library.get(connection, name): name for name in _digests(versions, old_trips, history, zone)}
+    needed = _digests(versions, old_trips, history, zone)
+    digests = {_timetable(connection.engine, digest): digest for digest in needed}
     options = [
         option
         for timetable, digest in digests.items()
@@ -65,24 +57,23 @@ def rematch(connection: Connection, library: Library, versions: Sequence[Any], j
         missed_s = _first_missed_s(journeys, old_trips, history)
         return Changes(job.vehicle_id, {"taken_s": missed_s, "review_s": None if missed_s else next_s})
 
-    changes = Changes(
-        job.vehicle_id, {"taken_s": next_s} | ({} if next_s else rows.present_state(journeys, history))
-    )
-    matched = [(journey, journey.option) for journey in journeys if journey.option]
-    changes.replace(
-        trips, old_trips, [key | rows.trip_row(*trip, digests[trip[1].timetable]) for trip in matched]
-    )
+    present = {} if next_s else rows.present_state(journeys, history)
+    changes = Changes(job.vehicle_id, {"taken_s": next_s} | present)
+    trip_rows = [
+        key | rows.trip_row(each, each.option, digests[each.option.timetable])
+        for each in journeys
+        if each.option
+    ]
+    changes.replace(trips, old_trips, trip_rows)
     visits = [key | row for row in rows.visit_rows(journeys, settled, zone)]
     old_visits = store.visits(since_s, next_s or math.inf)
     touched = changes.replace(stop_visits, old_visits, visits)
-    days = {
-        row["service_date"]: key | {"service_date": row["service_date"]}
-        for row in touched
-        if row["cycles"] != "[]"
-    }
-    changes.deleted[door_days.name] = list(days.values())
+    days = {row["service_date"] for row in touched if row["cycles"] != "[]"}
+    changes.deleted[door_days.name] = [key | {"service_date": day} for day in days]
     changes.written[door_days.name] = [
-        days[day] | row for day in days for row in rows.door_rows(_cycles(store, day, old_visits, visits))
+        key | {"service_date": day} | row
+        for day in days
+        for row in rows.door_rows(_cycles(store, day, old_visits, visits))
     ]
     return changes
 

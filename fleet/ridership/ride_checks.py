@@ -6,17 +6,9 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from fleet.ridership.sheets import (
-    DateOrder,
-    Layout,
-    Line,
-    SheetError,
-    is_total,
-    possible_days,
-    read_sheet,
-    seconds_of_day,
-)
-from fleet.ridership.views import Accuracy, Result, UnusedRow, Verdict
+from fleet.ridership import sheets
+from fleet.ridership.sheets import DateOrder, Layout, Line, SheetError, possible_days, seconds_of_day
+from fleet.store.ridership.views import Accuracy, Result, UnusedRow, Verdict
 from pipeline.evaluation.bias import Tally, door_bias, samples_needed
 
 LAYOUT = Layout(
@@ -70,7 +62,7 @@ class CheckedRow(NamedTuple):
 
 def read_ride_check(content: bytes, order: DateOrder | None) -> tuple[list[CheckedRow], list[UnusedRow]]:
     """A bad row is returned with its fault. Raises SheetError if no row is good."""
-    lines = list(_filled_down(read_sheet(content, LAYOUT)))
+    lines = list(_filled_down(sheets.read_sheet(content, LAYOUT)))
     order = order or _date_order([line for line in lines if _names_a_stop(line)])
     rows, unused = [], []
     for line in lines:
@@ -90,14 +82,7 @@ def judge(stops: Sequence[Any], margin: float) -> Accuracy:
         for column in ("boardings", "alightings")
     )
     result = min(on.result, off.result, key=["fails", "too_few_stops", "passes"].index)
-    return Accuracy(
-        stops=len(stops),
-        margin=margin,
-        boardings=on,
-        alightings=off,
-        passes=result == "passes",
-        result=result,
-    )
+    return Accuracy(stops=len(stops), margin=margin, boardings=on, alightings=off, result=result)
 
 
 def _verdict(samples: Sequence[Tally], margin: float) -> Verdict:
@@ -108,9 +93,7 @@ def _verdict(samples: Sequence[Tally], margin: float) -> Verdict:
         low, high = bias.interval_95
         if low >= margin or high <= -margin or high - low <= margin:
             result = "fails"
-    return Verdict(
-        bias=bias, passes=result == "passes", result=result, more_stops=samples_needed(samples, margin)
-    )
+    return Verdict(bias=bias, result=result, more_stops=samples_needed(samples, margin))
 
 
 def _row(line: Line, order: DateOrder | None) -> CheckedRow:
@@ -158,7 +141,7 @@ def _filled_down(lines: Sequence[Line]) -> Iterator[Line]:
     for line in lines:
         is_note = not re.search(r"\d", "".join(line.cells.values())) and not (above and _names_a_stop(line))
         # A stop may be named "Total", but a total has no time.
-        if is_note or (is_total(line) and seconds_of_day(_noted_time(line)) is None):
+        if is_note or (sheets.is_total(line) and seconds_of_day(_noted_time(line)) is None):
             continue
         if _names_a_stop(line):
             cells = {"date": line.cells.get("day", "")} | line.cells

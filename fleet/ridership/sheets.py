@@ -139,11 +139,8 @@ def possible_days(text: str) -> dict[DateOrder, date]:
             )
         except (ValueError, OverflowError):
             continue
-        if (
-            one == other
-            and 1970 < one.year < 3000
-            and (not numbers or int(numbers[1 if day_first else 3]) == one.day)
-        ):
+        has_its_day = not numbers or int(numbers[1 if day_first else 3]) == one.day
+        if one == other and 1970 < one.year < 3000 and has_its_day:
             found[order] = one
     return found
 

@@ -34,18 +34,17 @@ class Track:
     def __init__(self, times_s: Floats, places: Floats) -> None:
         """Positions in order of time, in the timetable's metres."""
         is_sound = ~_is_spike(times_s, places)
-        self.times_s, self.places = _steadied(times_s[is_sound], places[is_sound])
+        self.times_s, self.places = times_s[is_sound], _steadied(places[is_sound])
         self._steps_m = np.hypot(*np.diff(self.places, axis=0).T)
         self._is_seen = np.diff(self.times_s) <= BREAK_S
         self._driven_m = np.concatenate([[0.0], np.cumsum(self._steps_m)])
         breaks = np.flatnonzero(~self._is_seen)
         moments = np.column_stack([self.times_s, self._driven_m])
         self._breaks_s: list[float] = self.times_s[breaks].tolist()
-        self._stretches = list(
-            zip(moments[[0, *breaks + 1]].tolist(), moments[[*breaks, -1]].tolist(), strict=True)
-        )
+        firsts, lasts = moments[[0, *breaks + 1]].tolist(), moments[[*breaks, -1]].tolist()
+        self._stretches = list(zip(firsts, lasts, strict=True))
 
-    def seen_round(self, time_s: float) -> tuple[list[float], list[float]]:
+    def stretch_at(self, time_s: float) -> tuple[list[float], list[float]]:
         """The time and the distance driven at both ends of the unbroken stretch that holds this moment."""
         return self._stretches[bisect_left(self._breaks_s, time_s - 1e-3)]
 
@@ -93,7 +92,7 @@ def _is_spike(times_s: Floats, places: Floats) -> np.typing.NDArray[np.bool_]:
     return is_spike
 
 
-def _steadied(times_s: Floats, places: Floats) -> tuple[Floats, Floats]:
+def _steadied(places: Floats) -> Floats:
     """A standing bus stays in one place, so that it drives no distance."""
     steady = places[:, 0] + 1j * places[:, 1]
     held = complex(np.inf)
@@ -102,4 +101,4 @@ def _steadied(times_s: Floats, places: Floats) -> tuple[Floats, Floats]:
             steady[number] = held
         else:
             held = place
-    return times_s, np.column_stack([steady.real, steady.imag])
+    return np.column_stack([steady.real, steady.imag])

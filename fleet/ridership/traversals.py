@@ -91,8 +91,8 @@ class _Aligner:
 
     def traversal(self, chain: Sequence[_Link]) -> Traversal | None:
         first, last, end = chain[0], chain[-1], len(self._along_m) - 1
-        (since_s, since_m), _ = self._track.seen_round(first.passage.time_s)
-        _, (until_s, until_m) = self._track.seen_round(last.passage.time_s)
+        (since_s, since_m), _ = self._track.stretch_at(first.passage.time_s)
+        _, (until_s, until_m) = self._track.stretch_at(last.passage.time_s)
         open_start = first.place > 0 and self._is_within(
             first.place - 1, first.passage.driven_m - since_m, first.passage.arrival_s - since_s
         )
@@ -127,8 +127,8 @@ class _Aligner:
         """Stops between the two that it was seen not to pass."""
         between = link.place - earlier.place - 1
         if between and link.passage.time_s - earlier.passage.time_s > BREAK_S:
-            _, (until_s, _) = self._track.seen_round(earlier.passage.time_s)
-            (since_s, _), _ = self._track.seen_round(link.passage.time_s)
+            _, (until_s, _) = self._track.stretch_at(earlier.passage.time_s)
+            (since_s, _), _ = self._track.stretch_at(link.passage.time_s)
             unseen = max(0.0, since_s - until_s) / (link.passage.time_s - earlier.passage.time_s)
             return round(between * (1 - unseen))
         return between

@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, select
 
-from fleet.errors import SetupError
 from fleet.ridership.sheets import Layout, Names, SheetError, is_total, loose_name, read_sheet
 from fleet.store.database import Database
 from fleet.store.tables import vehicles
-from fleet.views import SIMULATED, is_imported
+from fleet.store.views import SIMULATED, is_imported
+from pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class AgencyIds:
                 if agency_id and not is_total(line):
                     rows.setdefault(cells, IdRow(line.number, *cells))
         except (OSError, SheetError) as error:
-            raise SetupError(f"--vehicle-ids {path}: {getattr(error, 'strerror', error)}") from None
+            raise InputError(f"--vehicle-ids {path}: {getattr(error, 'strerror', error)}") from None
         if not rows:
             log.warning("--vehicle-ids %s has no row with an agency_id", path)
         return cls(list(rows.values()))
@@ -96,15 +96,11 @@ class UnusedIds:
         self._ids, self._database = ids, database
 
     def check(self) -> None:
-        with self._database.reading() as connection:
-            known = real_vehicles(connection)
+        known = self._database.read(real_vehicles)
         unused = self._ids.among(known).unused if known else []  # A new depot has not heard from any yet.
         listed = [f"line {row.line} ({row.vehicle[:40]}) {reason}" for row, reason in unused[:LISTED_ROWS]]
         listed += [f"and {len(unused) - LISTED_ROWS:,} more"] * (len(unused) > LISTED_ROWS)
-        problem = f"These rows of --vehicle-ids are not used: {'; '.join(listed)}." if unused else None
-        if problem and problem != self.problem:
-            log.warning("%s", problem)
-        self.problem = problem
+        self.problem = f"These rows of --vehicle-ids are not used: {'; '.join(listed)}." if unused else None
 
 
 def real_vehicles(connection: Connection) -> dict[Name, int]:

@@ -68,13 +68,10 @@ class Journey:
 def journey_of(option: Option, after_s: float) -> Journey:
     """`after_s` is when the trip before it ended."""
     traversal, timetable = option.traversal, option.timetable
-    arrivals_s, departures_s = option.trip.times_s.tolist()
+    departures_s = option.trip.times_s[1].tolist()
+    due_s = (option.due_s + option.trip.times_s).T.tolist()
     calls = [
-        Call(
-            timetable.stops[stop],
-            option.trip.sequences[place],
-            *(option.due_s + s[place] for s in (arrivals_s, departures_s)),
-        )
+        Call(timetable.stops[stop], option.trip.sequences[place], *due_s[place])
         for place, stop in enumerate(traversal.pattern.stops)
     ]
     passed = dict(zip(traversal.places, traversal.passages, strict=True))
@@ -88,11 +85,10 @@ def journey_of(option: Option, after_s: float) -> Journey:
 
     visits: list[Visit] = []
     for place in range(first, last + 1):
-        passage = passed.get(place)
-        arrival_s, departure_s = (
-            (passage.arrival_s, passage.departure_s) if passage else (guessed_s[place],) * 2
-        )
-        if not passage and place < traversal.places[-1]:
+        arrival_s = departure_s = guessed_s[place]
+        if passage := passed.get(place):
+            arrival_s, departure_s = passage.arrival_s, passage.departure_s
+        elif place < traversal.places[-1]:
             following = next(later for number, later in passed.items() if number > place)
             arrival_s = departure_s = min(arrival_s, following.arrival_s)
         earliest_s = visits[-1].departure_s if visits else max(after_s, departure_s - LAYOVER_S)

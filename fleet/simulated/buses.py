@@ -21,21 +21,21 @@ BUSES_WITH_A_PAST, PAST_S, PAST_STEP_S = 12, 6 * 3_600, 60
 BUSES_UNDER_WAY, UNDER_WAY_S = 100, 900  # Enough of a past to be on a matched trip at once.
 INCIDENT_EVERY_S = 45  # In the whole fleet, whatever its size: the dashboard must stay readable.
 INCIDENT_LASTS_S = 90
-Mishap = tuple[str, str, str, str]
+Script = tuple[str, str, str, str]
 """Kind, severity, summary and caption."""
-BRAKING: Mishap = (
+BRAKING: Script = (
     "harsh_braking",
     "warning",
     "The vehicle braked harshly, from 29 km/h",
     "Standing passengers lurch forward and hold on to the rails.",
 )
-FALL: Mishap = (
+FALL: Script = (
     "fall",
     "critical",
     "A standing passenger fell in view of camera cabin, just after harsh braking",
     "A passenger in a dark coat is lying in the aisle. Another bends down beside them.",
 )
-OBSTRUCTION: Mishap = (
+OBSTRUCTION: Script = (
     "door_obstructed",
     "warning",
     "Someone has stood in the rear door for 8 s",
@@ -62,9 +62,9 @@ class Bus:
     def report(self, time_s: float) -> Message:
         """A door cycle if one waits, and else the occupancy. The first is always an occupancy."""
         self._drive(time_s)
-        return (
-            self._event("door", time_s, **self._cycles.popleft()) if self._cycles else self.occupancy(time_s)
-        )
+        if self._cycles:
+            return self._event("door", time_s, **self._cycles.popleft())
+        return self.occupancy(time_s)
 
     def past(self, since_s: float, until_s: float) -> Iterator[Message]:
         for time_s in range(int(since_s), int(until_s), PAST_STEP_S):
@@ -132,21 +132,13 @@ class Bus:
             self._cycles += (cycle | halt for cycle in self._passengers.exchange(left_s, stops_left))
 
     def _scene(self) -> dict[str, Any]:
-        return {
-            "camera": "cabin",
-            "counts": self._counts(),
-            "signals": {"speed_mps": 8.0, "in_service": True},
-        }
+        signals = {"speed_mps": 8.0, "in_service": True}
+        return {"camera": "cabin", "counts": self._counts(), "signals": signals}
 
     def _counts(self) -> dict[str, int]:
-        sitting = min(SEATS, round(self._passengers.on_board * 0.85))
-        return {
-            "sitting": sitting,
-            "standing": self._passengers.on_board - sitting,
-            "lying": 0,
-            "unknown": 0,
-            "total": self._passengers.on_board,
-        }
+        total = self._passengers.on_board
+        sitting = min(SEATS, round(total * 0.85))
+        return {"sitting": sitting, "standing": total - sitting, "lying": 0, "unknown": 0, "total": total}
 
     def _event(self, event_type: str, time_s: float, **body: Any) -> Message:
         envelope = {
@@ -170,14 +162,11 @@ class Simulation:
 
     def __init__(self, fleet: str, size: int, start_s: float) -> None:
         self.buses = [Bus(fleet, number) for number in range(1, size + 1)]
-        self._eventful = [
-            bus
-            for bus in self.buses[:BUSES_WITH_A_PAST]
-            if bus.number not in (BLIND_BUS, SILENT_BUS, DOORS_ONLY_BUS)
-        ]
+        healthy = (bus for bus in self.buses if bus.number not in (BLIND_BUS, SILENT_BUS, DOORS_ONLY_BUS))
+        self._eventful = [bus for bus in healthy if bus.number <= BUSES_WITH_A_PAST]
         self._start_s = start_s
         self._turns = 0
-        self._incidents = 0
+        self._cases = 0
         self._open: deque[tuple[float, Bus, dict[str, Any]]] = deque()
 
     def past(self) -> Iterator[Message]:
@@ -196,14 +185,14 @@ class Simulation:
             self._turns += 1
             yield bus.report(now_s)
 
-    def mishaps(self, now_s: float) -> Iterator[Message]:
+    def incidents(self, now_s: float) -> Iterator[Message]:
         while self._open and now_s - self._open[0][0] > INCIDENT_LASTS_S:
             _, bus, incident = self._open.popleft()
             yield bus.incident(now_s, "end", **incident)
-        if now_s - self._start_s >= (self._incidents - 1) * INCIDENT_EVERY_S:
-            case = CASES[self._incidents % len(CASES)]
-            bus = self._eventful[self._incidents % len(self._eventful)]
-            self._incidents += 1
+        if now_s - self._start_s >= (self._cases - 1) * INCIDENT_EVERY_S:
+            case = CASES[self._cases % len(CASES)]
+            bus = self._eventful[self._cases % len(self._eventful)]
+            self._cases += 1
             for place, (kind, severity, summary, text) in enumerate(case, 1 - len(case)):
                 incident = {"incident_id": uuid4(), "kind": kind, "severity": severity, "summary": summary}
                 self._open.append((now_s, bus, incident))
@@ -216,4 +205,4 @@ class Simulation:
         self._turns = max(self._turns, int((now_s - self._start_s) / PERIOD_S - 1) * len(self.buses))
         silent = f"/bus-{SILENT_BUS:04}/"
         yield from (message for message in self.routine(now_s) if silent not in message[0])
-        yield from self.mishaps(now_s)
+        yield from self.incidents(now_s)

@@ -8,10 +8,7 @@ from typing import Any
 from fleet.clock import DAY_S
 
 MISSED_SHARE = 0.02  # Of door cycles, one person is not counted.
-DEAD_DOOR_BUS, DOUBTFUL_BUS = (
-    8,
-    9,
-)  # For the workshop's list: a rear door that counts nobody, and one in glare.
+DEAD_DOOR_BUS, DOUBTFUL_BUS = 8, 9  # One has a rear door that counts nobody, and one a front door in glare.
 
 
 class Passengers:

@@ -92,10 +92,8 @@ def write_feed(folder: Path) -> None:
         ends = " to ".join(_name(route.stops(direction)[0]) for direction in (0, 1))
         files["routes"].append(f"{route.name},{route.name},{ends},3,{route.colour}")
         for direction in (0, 1):
-            shape_id, calls = (
-                f"{route.name}{'AB'[direction]}",
-                list(enumerate(route.stops(direction), start=1)),
-            )
+            shape_id = f"{route.name}{'AB'[direction]}"
+            calls = list(enumerate(route.stops(direction), start=1))
             files["shapes"] += [
                 "{},{lat},{lon},{}".format(shape_id, place, **_degrees(stop)) for place, stop in calls
             ]

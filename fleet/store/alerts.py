@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 
 from fleet.alerts.cases import LINK_S, LONGEST_S, Member, can_join, followed, needs_call
 from fleet.alerts.incidents import RAISED_BY_DEPOT, Incident, Scene
-from fleet.store.database import insert
+from fleet.store.database import insert, upsert
 from fleet.store.tables import audit, calls, cases, incidents
 
 LEADING_FIRST = (~incidents.c.alert, incidents.c.at_s, incidents.c.incident_id)
@@ -23,23 +23,22 @@ def record(
     key = {"vehicle_id": vehicle_id, "incident_id": incident_id}
     values: dict[str, Any] = vars(incident) | {"scene": incident.scene.model_dump_json()}
     held = connection.execute(select(*incidents.c["case_id", "at_s", "alert"]).filter_by(**key)).first()
-    company: list[Member] = []
+    members: list[Member] = []
     if held and not (abs(held.at_s - incident.at_s) > LINK_S and _dissolve(connection, held.case_id)):
         values["case_id"] = held.case_id
-    elif company := _find_case(connection, vehicle_id, incident_id, incident):
-        values["case_id"] = company[0].case_id
-        if first := followed(incident, company):
+    elif members := _find_case(connection, vehicle_id, incident_id, incident):
+        values["case_id"] = members[0].case_id
+        if first := followed(incident, members):
             values |= {"follows": first.incident_id, "acknowledged_s": first.acknowledged_s}
             values["acknowledged_by"] = first.acknowledged_by
     else:
         values["case_id"] = uuid5(incident_id, str(vehicle_id))
         case = {"id": values["case_id"], "vehicle_id": vehicle_id, "kind": incident.kind}
         connection.execute(insert(connection, cases).on_conflict_do_nothing(), case | {"at_s": incident.at_s})
-    upsert = insert(connection, incidents).values(key | values)
-    connection.execute(upsert.on_conflict_do_update(index_elements=list(key), set_=values))
-    if held or company:
+    upsert(connection, incidents, [key | values])
+    if held or members:
         retitle(connection, values["case_id"])
-    if webhook and not (held and held.alert) and needs_call(incident, company):
+    if webhook and not (held and held.alert) and needs_call(incident, members):
         call = key | {"raised_s": incident.received_s, "due_s": incident.received_s, "attempts": 0}
         connection.execute(insert(connection, calls).on_conflict_do_nothing(), call)
 
@@ -61,8 +60,8 @@ def _find_case(
         member: dict[str, Any] = row._asdict() | {"scene": Scene.model_validate_json(row.scene)}
         has_outcome = member.pop("outcome") is not None
         nearby[row.case_id, has_outcome].append(Member(**member))
-    willing = [case for (_, has_outcome), case in nearby.items() if can_join(incident, case, has_outcome)]
-    return min(willing, key=lambda case: min(abs(other.at_s - incident.at_s) for other in case), default=[])
+    joinable = [case for (_, has_outcome), case in nearby.items() if can_join(incident, case, has_outcome)]
+    return min(joinable, key=lambda case: min(abs(other.at_s - incident.at_s) for other in case), default=[])
 
 
 def _dissolve(connection: Connection, case_id: UUID) -> bool:

@@ -6,8 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, exists, insert, select
 
-from fleet import views
-from fleet.clock import moment
+from fleet.store import views
 from fleet.store.database import Database
 from fleet.store.history import Scope
 from fleet.store.paging import Page, Span, fetch
@@ -18,7 +17,7 @@ ONE_VIEWING_S = 600.0  # An open page asks every second, and a player asks for a
 
 @dataclass(frozen=True)
 class Act:
-    """Someone at a moment. What they do is logged in the transaction that does it."""
+    """Who is acting, and when. Each action is logged in the transaction that performs it."""
 
     actor: str
     at_s: float
@@ -35,30 +34,25 @@ class Act:
             audit.c.detail == detail,
             audit.c.at_s > self.at_s - ONE_VIEWING_S,
         )
-        with database.reading() as connection:
-            if connection.scalar(select(same)):
-                return
-        with database.writing() as connection:
-            self.log(connection, "view", detail, case_id)
+        if not database.read(lambda connection: connection.scalar(select(same))):
+            database.write(self.log, "view", detail, case_id)
 
 
 def list_entries(
     connection: Connection, span: Span, period: Scope, actor: str | None = None, case_id: UUID | None = None
 ) -> Page[views.AuditEntry]:
     """Newest first."""
-    wanted = {
-        name: value for name, value in {"actor": actor, "case_id": case_id}.items() if value is not None
-    }
+    given = {"actor": actor, "case_id": case_id}
+    wanted = {name: value for name, value in given.items() if value is not None}
     query = select(audit).filter_by(**wanted).where(*period.conditions(audit.c.at_s))
     return fetch(connection, query, [audit.c.id], span, _entry, descending=True)
 
 
 def of_case(connection: Connection, case_id: UUID) -> list[views.AuditEntry]:
     """Oldest first."""
-    return list(
-        map(_entry, connection.execute(select(audit).filter_by(case_id=case_id).order_by(audit.c.id)))
-    )
+    rows = connection.execute(select(audit).filter_by(case_id=case_id).order_by(audit.c.id))
+    return list(map(_entry, rows))
 
 
 def _entry(row: Any) -> views.AuditEntry:
-    return views.AuditEntry.model_validate(row._asdict() | {"time": moment(row.at_s)})
+    return views.AuditEntry.of(row, time=row.at_s)

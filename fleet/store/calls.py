@@ -1,7 +1,7 @@
 """The queue of webhook calls. It is in the database, so it survives restarts and collectors share it.
 
 A receiver that asks for a pause gets no call at all until it is over. The calls that have queued then go one
-at a time, most urgent first, so that a silence can't use up the receiver's allowance before a fall.
+at a time, most urgent first, so that lesser alerts can't use up the receiver's quota before a fall.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from uuid import UUID
 from sqlalchemy import Connection, select, update
 
 from fleet.clock import DAY_S
-from fleet.store.tables import calls, depot, incidents
+from fleet.store.tables import calls, depot, incidents, of_incident
 
 CLAIM_S = 30.0  # Longer than a call may take. Then a call whose collector died is due again.
 LONGEST_PAUSE_S = 60.0  # Pauses double from one second up to this.
@@ -36,14 +36,13 @@ class Call:
 
 
 def claim(connection: Connection, now_s: float) -> Call | None:
-    """Take the most urgent call that is due: a fall never queues behind a thousand silences."""
+    """Take the most urgent call that is due: a fall goes before any number of `silent` alerts."""
     paused_until_s = connection.scalar(select(depot.c.calls_paused_until_s).with_for_update())
     if paused_until_s is not None and now_s < paused_until_s <= now_s + 2 * LONGEST_RETRY_AFTER_S:
         return None  # A longer pause was set before the clock was put back.
-    same = (incidents.c.incident_id == calls.c.incident_id) & (incidents.c.vehicle_id == calls.c.vehicle_id)
     query = (
         select(*calls.c["vehicle_id", "incident_id", "raised_s", "attempts"], incidents.c.severity)
-        .join(incidents, same)
+        .join(incidents, of_incident(calls))
         .where(calls.c.due_s <= now_s)
         .order_by(incidents.c.severity != "critical", calls.c.due_s)
         .limit(1)

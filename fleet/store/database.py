@@ -5,9 +5,10 @@ import logging
 import sqlite3
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
 from alembic import command
@@ -18,11 +19,14 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, fun
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from fleet.errors import SetupError
 from fleet.store import sessions
 from fleet.store.tables import depot
+from pipeline.errors import InputError
 
 log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 MIGRATION_LOCK = 0xCAB1  # Any number will do, as long as collectors that start together agree on it.
 POSTGRESQL_TIMEOUTS = {
@@ -30,7 +34,7 @@ POSTGRESQL_TIMEOUTS = {
     "tcp_user_timeout": 15_000,  # In milliseconds. Notice a server that has vanished.
     "keepalives_idle": 10,
     # A collector that vanishes in the middle of a batch must not keep its vehicles locked.
-    # Nor may a lock that someone else holds pass for health: waiting for one soon becomes an error.
+    # Waiting for another's lock soon becomes an error, so that a blocked depot reports that it is.
     "options": "-c idle_in_transaction_session_timeout=15s -c lock_timeout=4s",
 }
 
@@ -48,9 +52,9 @@ class Database:
             self._engine = _open_postgresql(url) if self.shared else self._open_sqlite(url)
             self._closing.callback(self._engine.dispose)
             self.id = self._migrate()
-        except (SQLAlchemyError, sqlite3.Error, OSError, SetupError) as error:
+        except (SQLAlchemyError, sqlite3.Error, OSError, InputError) as error:
             self.close()
-            raise SetupError(f"can't use the database {self.name}: {describe(error)}") from None
+            raise InputError(f"can't use the database {self.name}: {describe(error)}") from None
 
     def reading(self) -> Connection:
         return self._engine.connect()
@@ -63,6 +67,18 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def read(
+        self, query: Callable[Concatenate[Connection, P], Result], *args: P.args, **kw: P.kwargs
+    ) -> Result:
+        with self.reading() as connection:
+            return query(connection, *args, **kw)
+
+    def write(
+        self, change: Callable[Concatenate[Connection, P], Result], *args: P.args, **kw: P.kwargs
+    ) -> Result:
+        with self.writing() as connection:
+            return change(connection, *args, **kw)
+
     def close(self) -> None:
         self._closing.close()
 
@@ -74,7 +90,7 @@ class Database:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise SetupError("another collector has it open, and only PostgreSQL can be shared") from None
+            raise InputError("another collector has it open, and only PostgreSQL can be shared") from None
         engine = create_engine(url, hide_parameters=True)
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
@@ -82,9 +98,7 @@ class Database:
     def _migrate(self) -> UUID:
         config = Config()
         config.set_main_option("script_location", "fleet.store:migrations")
-        newest, *earlier = (
-            script.revision for script in ScriptDirectory.from_config(config).walk_revisions()
-        )
+        newest, *earlier = (each.revision for each in ScriptDirectory.from_config(config).walk_revisions())
         with self.writing() as connection:
             if self.shared:
                 connection.exec_driver_sql("SET LOCAL lock_timeout = 0")  # Another may be migrating.
@@ -92,10 +106,10 @@ class Database:
                 connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
             found = MigrationContext.configure(connection).get_current_revision()
             if found not in (None, newest, *earlier):
-                raise SetupError(f"its format, {found}, is from a newer cabinsight. Upgrade this one")
+                raise InputError(f"its format, {found}, is from a newer cabinsight. Upgrade this one")
             if found in earlier:
                 if self.shared and sessions.are_served(connection):  # It would go on writing the old format.
-                    raise SetupError("a collector of an earlier release is using it. Stop them all first")
+                    raise InputError("a collector of an earlier release is using it. Stop them all first")
                 log.info("Migrating the database from format %s to %s. Events wait meanwhile", found, newest)
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
@@ -115,6 +129,14 @@ def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
 
 
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert the rows. Where a row's key is taken, its other columns replace the stored ones."""
+    if rows:
+        statement = insert(connection, table)
+        new = {name: statement.excluded[name] for name in rows[0] if not table.c[name].primary_key}
+        connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=new), rows)
+
+
 def describe(error: Exception) -> str:
     """The driver's own first line, without the statement."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
@@ -125,14 +147,14 @@ def _parse(address: str) -> URL:
     try:
         url = make_url(address) if "://" in address else URL.create("sqlite", database=address)
     except (ArgumentError, ValueError):
-        raise SetupError(usage) from None
+        raise InputError(usage) from None
     if url.get_backend_name() in ("postgresql", "postgres"):
         if "@" in (url.host or ""):
-            raise SetupError("--db: write an @ in the password as %40, or put the password in PGPASSWORD")
+            raise InputError("--db: write an @ in the password as %40, or put the password in PGPASSWORD")
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
-    raise SetupError(usage)
+    raise InputError(usage)
 
 
 def _open_postgresql(url: URL) -> Engine:
@@ -140,7 +162,7 @@ def _open_postgresql(url: URL) -> Engine:
     try:
         return create_engine(url, connect_args=defaults, pool_pre_ping=True, hide_parameters=True)
     except ImportError:
-        raise SetupError("its driver is missing. Run: pip install 'psycopg[binary]'") from None
+        raise InputError("its driver is missing. Run: pip install 'psycopg[binary]'") from None
 
 
 def _make_private(path: Path) -> None:

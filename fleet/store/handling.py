@@ -29,8 +29,8 @@ def acknowledge(
     connection: Connection, act: Act, case_id: UUID, incident_ids: Collection[UUID] | None
 ) -> None:
     """The given incidents of a case, or all of them."""
-    aimed = _with_follow_ups(case_id, incident_ids) & incidents.c.acknowledged_s.is_(None)
-    change = update(incidents).where(aimed).values(acknowledged_s=act.at_s, acknowledged_by=act.actor)
+    chosen = _with_follow_ups(case_id, incident_ids) & incidents.c.acknowledged_s.is_(None)
+    change = update(incidents).where(chosen).values(acknowledged_s=act.at_s, acknowledged_by=act.actor)
     if kinds := connection.scalars(change.returning(incidents.c.kind)).all():
         act.log(connection, "acknowledge", ", ".join(sorted(kinds)), case_id)
 
@@ -38,8 +38,8 @@ def acknowledge(
 def unacknowledge(
     connection: Connection, act: Act, case_id: UUID, incident_ids: Collection[UUID] | None
 ) -> None:
-    aimed = _with_follow_ups(case_id, incident_ids) & incidents.c.acknowledged_s.is_not(None)
-    change = update(incidents).where(aimed).values(acknowledged_s=None, acknowledged_by=None)
+    chosen = _with_follow_ups(case_id, incident_ids) & incidents.c.acknowledged_s.is_not(None)
+    change = update(incidents).where(chosen).values(acknowledged_s=None, acknowledged_by=None)
     if kinds := connection.scalars(change.returning(incidents.c.kind)).all():
         act.log(connection, "unacknowledge", ", ".join(sorted(kinds)), case_id)
 
@@ -73,9 +73,8 @@ def change(
 
 def add_note(connection: Connection, act: Act, case_id: UUID, note_id: UUID, text: str) -> None:
     note = {"case_id": case_id, "id": note_id, "at_s": act.at_s, "author": act.actor, "text": text}
-    if connection.scalar(
-        insert(connection, notes).values(note).on_conflict_do_nothing().returning(notes.c.id)
-    ):
+    statement = insert(connection, notes).values(note).on_conflict_do_nothing()
+    if connection.scalar(statement.returning(notes.c.id)):
         act.log(connection, "add_note", case_id=case_id)
 
 

@@ -1,4 +1,4 @@
-"""Questions about what has happened: incidents, loads and messages set aside."""
+"""Queries of what has happened: incidents, loads and messages set aside."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from uuid import UUID
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, case, exists, select
 
-from fleet import clock, views
-from fleet.alerts.incidents import BLIND, SILENT, Caption, dated_caption, is_late
-from fleet.clock import moment
+from fleet import clock
+from fleet.alerts.incidents import BLIND, SILENT, dated_caption, is_late
+from fleet.store import views
 from fleet.store.paging import Page, Span, fetch
 from fleet.store.tables import cases, events, incidents, loads, runs, set_aside, vehicles
 from fleet.vehicles.dating import STALE_AFTER_S, Basis
@@ -35,8 +35,8 @@ URGENCY = case(
     (incidents.c.severity != "info", 2),
     else_=1,
 )
-"""Of an open incident. Someone who is or may be still down ranks above all that is over, seen or not."""
-# Loads that nothing dates would draw another day's passengers into this one.
+"""Of an open incident. A critical one that may still hold ranks above every one that is over."""
+# A load whose time is only a guess is left out, since it may be of another day.
 IS_DATED = loads.c.run_id.is_(None) | exists().where(
     runs.c.vehicle_id == loads.c.vehicle_id, runs.c.id == loads.c.run_id, runs.c.basis > int(Basis.GUESS)
 )
@@ -87,20 +87,15 @@ def is_open(now_s: float) -> ColumnElement[bool]:
 
 
 def list_incidents(
-    connection: Connection,
-    now_s: float,
-    span: Span,
-    scope: Scope,
-    only_open: bool = False,
-    kind: str | None = None,
+    connection: Connection, span: Span, scope: Scope, kind: str | None, open_at_s: float | None
 ) -> Page[views.Incident]:
-    """Newest first; open ones by urgency before that."""
+    """Newest first. With `open_at_s`, those that are open then, by urgency before that."""
     query = INCIDENTS.where(*scope.conditions(incidents.c.at_s))
     keys: list[ColumnElement[Any]] = [incidents.c.at_s, incidents.c.incident_id, incidents.c.vehicle_id]
     if kind is not None:
         query = query.where(incidents.c.kind == kind)
-    if only_open:
-        query, keys = query.where(is_open(now_s)), [URGENCY, *keys]
+    if open_at_s is not None:
+        query, keys = query.where(is_open(open_at_s)), [URGENCY, *keys]
     page = fetch(connection, query, keys, span, lambda row: row, descending=True)
     return Page(describe(connection, page.items), page.cursor)
 
@@ -115,16 +110,14 @@ def find_incident(
 
 def describe(connection: Connection, rows: Sequence[Any]) -> list[views.Incident]:
     """Takes rows of `INCIDENTS`."""
-    query = select(*events.c["vehicle_id", "incident_id", "at_s", "fields"]).order_by(
-        events.c.at_s, events.c.id
-    )
-    query = query.where(
-        events.c.incident_id.in_({row.incident_id for row in rows}), events.c.type != "incident"
-    )
-    remarks: defaultdict[tuple[int, UUID], list[dict[str, Any]]] = defaultdict(list)
-    for vehicle_id, incident_id, at_s, fields in connection.execute(query):
-        remarks[vehicle_id, incident_id].append(from_json(fields) | {"at_s": at_s})
-    return [_incident(row, remarks[row.vehicle_id, row.incident_id]) for row in rows]
+    theirs = events.c.incident_id.in_({row.incident_id for row in rows}) & (events.c.type != "incident")
+    query = select(*events.c["vehicle_id", "incident_id", "at_s", "fields"]).where(theirs)
+    attached: defaultdict[tuple[int, UUID], list[dict[str, Any]]] = defaultdict(list)
+    for vehicle_id, incident_id, at_s, fields in connection.execute(
+        query.order_by(events.c.at_s, events.c.id)
+    ):
+        attached[vehicle_id, incident_id].append(from_json(fields) | {"at_s": at_s})
+    return [_incident(row, attached[row.vehicle_id, row.incident_id]) for row in rows]
 
 
 def load_by_minute(connection: Connection, scope: Scope) -> list[views.Load]:
@@ -134,34 +127,25 @@ def load_by_minute(connection: Connection, scope: Scope) -> list[views.Load]:
         .order_by(loads.c.at_ms, loads.c.seq)
     )
     rows = connection.execute(query.where(IS_DATED, *scope.conditions(loads.c.at_ms, per_second=1000)))
-    fullest = {
-        minute: max(counts, key=lambda row: -1 if row.total is None else row.total)
-        for minute, counts in groupby(rows, key=lambda row: row.at_ms // MINUTE_MS)
-    }
     return [
-        views.Load(time=moment(minute * 60), sitting=row.sitting, standing=row.standing, total=row.total)
-        for minute, row in fullest.items()
+        views.Load.of(max(counts, key=lambda row: -1 if row.total is None else row.total), time=minute * 60)
+        for minute, counts in groupby(rows, key=lambda row: row.at_ms // MINUTE_MS)
     ]
 
 
 def list_set_aside(connection: Connection, span: Span) -> Page[views.SetAside]:
     """Newest first."""
-
-    def build(row: Any) -> views.SetAside:
-        return views.SetAside.model_validate(row._asdict() | {"received": moment(row.received_s)})
-
     keys = [set_aside.c.received_s, set_aside.c.digest]
-    return fetch(connection, select(set_aside), keys, span, build, descending=True)
+    return fetch(connection, select(set_aside), keys, span, _set_aside, descending=True)
+
+
+def _set_aside(row: Any) -> views.SetAside:
+    return views.SetAside.of(row, received=row.received_s)
 
 
 def has_words(text: ColumnElement[str], search: str) -> list[ColumnElement[bool]]:
     """Each word of `search` is somewhere in `text`, in any letter case."""
     return [text.icontains(word, autoescape=True) for word in search.split()]
-
-
-def name_of(row: Any) -> dict[str, Any]:
-    marks = {"simulated": row.fleet == views.SIMULATED, "imported": views.is_imported(row.fleet)}
-    return {"fleet": row.fleet, "vehicle": row.vehicle} | marks
 
 
 def _state(row: Any) -> views.State:
@@ -171,33 +155,25 @@ def _state(row: Any) -> views.State:
     return "going_on" if is_heard or row.kind == SILENT else "unknown"
 
 
-def _incident(row: Any, remarks: Sequence[dict[str, Any]]) -> views.Incident:
+def _incident(row: Any, attached: Sequence[dict[str, Any]]) -> views.Incident:
     def of_each_camera(event_type: str) -> list[dict[str, Any]]:
         """The latest, though an error never hides a text. The incident's own camera comes first."""
-        by_worth = sorted(remarks, key=lambda fields: fields.get("text") is not None)
+        by_worth = sorted(attached, key=lambda fields: fields.get("text") is not None)
         latest = {found.get("camera"): found for found in by_worth if found["type"] == event_type}
-        return [
-            latest[name] for name in sorted(latest, key=lambda name: (name != scene["camera"], name or ""))
-        ]
+        cameras = sorted(latest, key=lambda name: (name != scene["camera"], name or ""))
+        return [latest[name] for name in cameras]
 
     scene = from_json(row.scene)
     captions = (dated_caption(fields, fields["at_s"]) for fields in of_each_camera("caption"))
-    return views.Incident(
-        **name_of(row),
+    return views.Incident.of(
+        row,
         **scene,
-        incident_id=row.incident_id,
-        case_id=row.case_id,
-        kind=row.kind,
-        severity=row.severity,
-        time=moment(row.at_s),
-        time_uncertain=row.time_uncertain,
-        received=moment(row.received_s),
-        ended=row.ended_s and moment(row.ended_s),
-        acknowledged=row.acknowledged_s and moment(row.acknowledged_s),
+        time=row.at_s,
+        received=row.received_s,
+        ended=row.ended_s,
+        acknowledged=row.acknowledged_s,
         late=is_late(row.kind, row.at_s, row.received_s),
         state=_state(row),
-        alert=row.alert,
-        acknowledged_by=row.acknowledged_by,
-        captions=[Caption.model_validate(caption, from_attributes=True) for caption in captions],
-        surroundings=[views.Surroundings.model_validate(fields) for fields in of_each_camera("surroundings")],
+        captions=list(map(dict, captions)),
+        surroundings=of_each_camera("surroundings"),
     )

@@ -10,17 +10,17 @@ from uuid import UUID
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
-from fleet.alerts.incidents import Piece, assemble
+from fleet.alerts.incidents import StoredEvent, assemble
 from fleet.store import alerts, runs
 from fleet.store.database import insert
+from fleet.store.fleet_state import sort_key
 from fleet.store.ridership import queue
-from fleet.store.roster import sort_key
 from fleet.store.tables import events, loads, set_aside, vehicles
+from fleet.store.views import is_imported
 from fleet.vehicles import messages
 from fleet.vehicles.dating import Date
 from fleet.vehicles.messages import Arrival, Refusal
 from fleet.vehicles.state import Vehicle
-from fleet.views import is_imported
 
 MAX_SET_ASIDE = 1_000  # Enough to see what is going wrong. The oldest go first.
 EXCERPT_BYTES = 1_000
@@ -55,7 +55,7 @@ def _store(connection: Connection, arrivals: Sequence[Arrival], webhook: bool) -
     dates = runs.RunDates(connection, batch)
     dated = [_Item(number, vehicle, arrival, dates.of(number, arrival)) for number, vehicle, arrival in batch]
     new = _insert_loads(connection, dated) | _insert_events(connection, dated)
-    stored, news_s = 0, list(dates.moved_s)
+    stored, changed_s = 0, list(dates.moved_s)
     incident_ids, with_doors = set(dates.moved_incidents), set()
     for vehicle_id, vehicle, arrival, date in dated:
         event = arrival.event
@@ -65,7 +65,7 @@ def _store(connection: Connection, arrivals: Sequence[Arrival], webhook: bool) -
             new.remove((vehicle_id, event.id))  # The batch may hold it twice.
             vehicle.take(arrival, date)
             stored += 1
-            news_s += [(vehicle_id, date.at_s)] if event.seq else []
+            changed_s += [(vehicle_id, date.at_s)] if event.seq else []
             incident_ids.update(filter(None, [_incident_id(event)]))
             with_doors.update([vehicle_id] if event.type == "door" else [])
     connection.execute(
@@ -74,7 +74,7 @@ def _store(connection: Connection, arrivals: Sequence[Arrival], webhook: bool) -
     )
     if incident_ids:
         _rebuild_incidents(connection, incident_ids, {vehicle_id for vehicle_id, _ in held.values()}, webhook)
-    queue.add(connection, dict(sorted(news_s, reverse=True)), with_doors)  # Each vehicle's earliest stays.
+    queue.add(connection, dict(sorted(changed_s, reverse=True)), with_doors)  # Each vehicle's earliest stays.
     return stored
 
 
@@ -98,29 +98,23 @@ def _insert_loads(connection: Connection, items: Sequence[_Item]) -> set[tuple[i
             rows.append(key | {"digest": digest, "run_id": date.run_id} | _load_row(event))
             ids[digest] = event.id
     statement = insert(connection, loads).on_conflict_do_nothing().returning(*loads.c["vehicle_id", "digest"])
-    return (
-        {(row.vehicle_id, ids[row.digest]) for row in connection.execute(statement, rows)} if rows else set()
-    )
+    inserted = connection.execute(statement, rows) if rows else ()
+    return {(row.vehicle_id, ids[row.digest]) for row in inserted}
 
 
 def _insert_events(connection: Connection, items: Sequence[_Item]) -> set[tuple[int, UUID]]:
     """The same for the other events that are kept."""
-    rows = [
-        _event_row(item)
-        for item in items
-        if _is_kept(item.arrival.event) and not isinstance(item.arrival.event, messages.Occupancy)
-    ]
+    others = (item for item in items if not isinstance(item.arrival.event, messages.Occupancy))
+    rows = [_event_row(item) for item in others if _is_kept(item.arrival.event)]
     statement = insert(connection, events).on_conflict_do_nothing().returning(*events.c["vehicle_id", "id"])
     return {(row.vehicle_id, row.id) for row in connection.execute(statement, rows)} if rows else set()
 
 
 def _lock_vehicles(connection: Connection, names: set[Name]) -> dict[Name, tuple[int, Vehicle]]:
-    """Create those that are new. All collectors lock in one order, so none waits for another in a circle."""
+    """Create those that are new. All collectors lock in one order, so they never deadlock."""
     # Two plain lists use the index in both databases, which a list of pairs does not.
-    among = (
-        vehicles.c.fleet.in_({fleet for fleet, _ in names}),
-        vehicles.c.vehicle.in_({vehicle for _, vehicle in names}),
-    )
+    fleets, own_names = map(set, zip(*names, strict=True))
+    among = vehicles.c.fleet.in_(fleets), vehicles.c.vehicle.in_(own_names)
     known = connection.execute(select(vehicles.c.fleet, vehicles.c.vehicle).where(*among))
     if new := sorted(names - {(fleet, vehicle) for fleet, vehicle in known}):
         rows = [{"fleet": fleet, "vehicle": vehicle, "sort_key": sort_key(vehicle)} for fleet, vehicle in new]
@@ -137,9 +131,7 @@ def _vehicle_row(vehicle_id: int, vehicle: Vehicle) -> Row:
     report = vehicle.occupancy
     occupancy = messages.Occupancy.model_validate(report.fields) if report else None
     location = occupancy and occupancy.location
-    counts = (
-        occupancy.counts if occupancy else dict.fromkeys(("sitting", "standing", "total", "least", "most"))
-    )
+    counts = occupancy.counts if occupancy else dict.fromkeys(messages.COUNTS)
     return {
         "vehicle_id": vehicle_id,
         "state": vehicle.model_dump_json(),
@@ -202,13 +194,12 @@ def _incident_id(event: messages.Event) -> UUID | None:
 def _rebuild_incidents(
     connection: Connection, incident_ids: Collection[UUID], locked: Collection[int], webhook: bool
 ) -> None:
-    pieces: defaultdict[tuple[int, UUID], list[Piece]] = defaultdict(list)
-    imported = set()
-    for row in connection.execute(select(events).where(events.c.incident_id.in_(incident_ids))):
-        if is_imported(row.fleet):
-            imported.add(row.vehicle_id)
+    pieces: defaultdict[tuple[int, UUID], list[StoredEvent]] = defaultdict(list)
+    rows = connection.execute(select(events).where(events.c.incident_id.in_(incident_ids))).all()
+    imported = {row.vehicle_id for row in rows if is_imported(row.fleet)}
+    for row in rows:
         if row.vehicle_id in locked:
-            piece = Piece(from_json(row.fields), row.at_s, row.received_s, row.time_uncertain)
+            piece = StoredEvent(from_json(row.fields), row.at_s, row.received_s, row.time_uncertain)
             pieces[row.vehicle_id, row.incident_id].append(piece)
     assembled = [(incident, *key) for key, found in pieces.items() if (incident := assemble(found))]
     for incident, vehicle_id, incident_id in sorted(assembled, key=lambda found: found[0].at_s):

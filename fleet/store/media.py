@@ -8,10 +8,10 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, delete, exists, func, select, update
 
-from fleet import views
-from fleet.clock import DAY_S, moment
+from fleet.clock import DAY_S
+from fleet.store import views
 from fleet.store.database import insert
-from fleet.store.tables import incidents, media, media_parts, media_requests, vehicles
+from fleet.store.tables import incidents, media, media_parts, media_requests, of_incident, vehicles
 from fleet.vehicles.dating import CLOCK_AHEAD_S, EARLIEST_TIME_S, STALE_AFTER_S
 from fleet.vehicles.state import Vehicle
 from pipeline.events.media import Answer, MediaFile, MediaKind, Part, Receipt, Request
@@ -24,8 +24,8 @@ GIVE_UP_AFTER_S = {"still": 120.0, "clip": 7.0 * DAY_S}  # A still that comes la
 ASKS_AT_ONCE = 100
 
 _COMPLETE = media.c.received_bytes == media.c.size_bytes
-_ITS_INCIDENT = (media.c.incident_id == incidents.c.incident_id) & (
-    media.c.vehicle_id == incidents.c.vehicle_id
+_WITH_CASE = select(media, _COMPLETE.label("complete"), incidents.c.case_id).join(
+    incidents, of_incident(media)
 )
 
 
@@ -44,12 +44,8 @@ def ask(
     for row in connection.execute(query.where(incidents.c.incident_id.in_(incident_ids))).all():
         fresh = {"id": uuid4(), "asked_s": now_s, "due_s": now_s, "error": None}
         statement = insert(connection, media_requests).values(row._asdict() | {"kind": kind} | fresh)
-        is_over = media_requests.c.due_s.is_(None)
-        connection.execute(
-            statement.on_conflict_do_update(
-                index_elements=media_requests.primary_key, set_=fresh, where=is_over
-            )
-        )
+        key, is_over = media_requests.primary_key, media_requests.c.due_s.is_(None)
+        connection.execute(statement.on_conflict_do_update(index_elements=key, set_=fresh, where=is_over))
 
 
 def due_requests(connection: Connection, now_s: float) -> Sequence[Any]:
@@ -68,9 +64,8 @@ def postpone(connection: Connection, row: Any, now_s: float) -> Request | None:
         return None
     pause_s = ASK_SLOWLY_S if row.in_reach and waited_s > ASK_SLOWLY_S else ASK_AGAIN_S
     is_ours = connection.execute(this.values(due_s=now_s + pause_s)).rowcount
-    return (
-        Request(id=row.id, kind=row.kind, incident_id=row.incident_id) if is_ours and row.in_reach else None
-    )
+    request = Request(id=row.id, kind=row.kind, incident_id=row.incident_id)
+    return request if is_ours and row.in_reach else None
 
 
 def take_answer(connection: Connection, vehicle_id: int, answer: Answer) -> None:
@@ -83,26 +78,20 @@ def take_part(connection: Connection, vehicle_id: int, part: Part, content: byte
     file = part.file
     held = select(media).filter_by(id=file.id).with_for_update()
     row = connection.execute(held).first()
-    if row is None and _is_welcome(connection, vehicle_id, file, now_s):
-        connection.execute(
-            insert(connection, media).on_conflict_do_nothing(), _new_row(vehicle_id, file, now_s)
-        )
+    if row is None and _is_accepted(connection, vehicle_id, file, now_s):
+        new = _new_row(vehicle_id, file, now_s)
+        connection.execute(insert(connection, media).on_conflict_do_nothing(), new)
         row = connection.execute(held).first()
-    if row is None or (row.vehicle_id, row.sha256, row.size_bytes) != (
-        vehicle_id,
-        file.sha256,
-        file.size_bytes,
-    ):
+    offered = vehicle_id, file.sha256, file.size_bytes
+    if row is None or (row.vehicle_id, row.sha256, row.size_bytes) != offered:
         return Receipt(file_id=file.id, serial=part.serial, received_bytes=0, refused=True)
     received_bytes = row.received_bytes
     if content and part.offset == received_bytes and received_bytes + len(content) <= row.size_bytes:
         stored = {"media_id": file.id, "start_byte": received_bytes, "content": content}
         connection.execute(insert(connection, media_parts), stored)
         received_bytes += len(content)
-        if (
-            received_bytes == row.size_bytes
-            and hashlib.sha256(read(connection, file.id)).hexdigest() != row.sha256
-        ):
+        is_whole = received_bytes == row.size_bytes
+        if is_whole and hashlib.sha256(read(connection, file.id)).hexdigest() != row.sha256:
             connection.execute(delete(media_parts).filter_by(media_id=file.id))
             received_bytes = 0
     progress = {"received_bytes": received_bytes, "over_budget": part.over_budget}
@@ -117,34 +106,25 @@ def read(connection: Connection, media_id: UUID) -> bytes:
 
 def find(connection: Connection, media_id: UUID) -> tuple[UUID, views.Media] | None:
     """A complete file, and its case."""
-    query = select(media, incidents.c.case_id).join(incidents, _ITS_INCIDENT)
-    row = connection.execute(query.where(media.c.id == media_id, _COMPLETE)).first()
+    row = connection.execute(_WITH_CASE.where(media.c.id == media_id, _COMPLETE)).first()
     return (row.case_id, _describe(row)) if row else None
 
 
 def of_cases(connection: Connection, case_ids: Collection[UUID]) -> defaultdict[UUID, list[views.Media]]:
-    query = select(media, incidents.c.case_id).join(incidents, _ITS_INCIDENT)
+    query = _WITH_CASE.where(incidents.c.case_id.in_(case_ids)).order_by(media.c.offered_s, media.c.camera)
     found = defaultdict(list)
-    for row in connection.execute(
-        query.where(incidents.c.case_id.in_(case_ids)).order_by(media.c.offered_s, media.c.camera)
-    ):
+    for row in connection.execute(query):
         found[row.case_id].append(_describe(row))
     return found
 
 
-def list_requests(
-    connection: Connection, vehicle_id: int, incident_ids: Collection[UUID]
-) -> list[views.MediaRequest]:
-    query = select(media_requests).filter_by(vehicle_id=vehicle_id).order_by(media_requests.c.asked_s)
-    return [
-        views.MediaRequest.model_validate(
-            row._asdict() | {"time": moment(row.asked_s), "waiting": row.due_s is not None}
-        )
-        for row in connection.execute(query.where(media_requests.c.incident_id.in_(incident_ids)))
-    ]
+def list_requests(connection: Connection, case_id: UUID) -> list[views.MediaRequest]:
+    query = select(media_requests).join(incidents, of_incident(media_requests)).filter_by(case_id=case_id)
+    rows = connection.execute(query.order_by(media_requests.c.asked_s))
+    return [views.MediaRequest.of(row, time=row.asked_s, waiting=row.due_s is not None) for row in rows]
 
 
-def _is_welcome(connection: Connection, vehicle_id: int, file: MediaFile, now_s: float) -> bool:
+def _is_accepted(connection: Connection, vehicle_id: int, file: MediaFile, now_s: float) -> bool:
     asked = exists(
         select(media_requests).filter_by(vehicle_id=vehicle_id, incident_id=file.incident_id, kind="clip")
     )
@@ -169,10 +149,5 @@ def _new_row(vehicle_id: int, file: MediaFile, now_s: float) -> dict[str, Any]:
 
 
 def _describe(row: Any) -> views.Media:
-    derived = {
-        "media_id": row.id,
-        "time": moment(row.taken_s or row.offered_s),
-        "time_uncertain": row.taken_s is None,
-        "complete": row.received_bytes == row.size_bytes,
-    }
-    return views.Media.model_validate(row._asdict() | derived)
+    time_s = row.taken_s or row.offered_s
+    return views.Media.of(row, media_id=row.id, time=time_s, time_uncertain=row.taken_s is None)

@@ -16,7 +16,7 @@ _KEY_TYPES = {str: _Text, int: Annotated[int, Field(ge=0, lt=2**31)], float: Fin
 
 
 class CursorError(Exception):
-    """The cursor is not one that this list gave out."""
+    """The cursor is not one that this list gave out. The message is for the caller."""
 
 
 @dataclass(frozen=True)
@@ -58,5 +58,5 @@ def _decode(cursor: str, keys: Sequence[ColumnElement[Any]]) -> list[ColumnEleme
     try:
         values: tuple[Any, ...] = TypeAdapter(tuple[types]).validate_json(urlsafe_b64decode(cursor))  # type: ignore[valid-type]
     except ValueError:
-        raise CursorError from None
+        raise CursorError("That cursor is not from this list's Link header.") from None
     return [literal(value, key.type) for key, value in zip(keys, values, strict=True)]

@@ -1,15 +1,39 @@
-"""Users, their sign-ins, and keys for feeds."""
+"""Users, their roles and sign-ins, and keys for feeds."""
 
 import hashlib
 import secrets
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, exists, select, update
 
 from fleet.store.audit import Act
-from fleet.store.database import insert
-from fleet.store.roles import Identity, Role
+from fleet.store.database import insert, upsert
 from fleet.store.tables import feed_keys, sign_ins, token_sign_ins, users
+
+
+class Role(StrEnum):
+    """Each may do all that those before it may. The values are stored."""
+
+    FEED = "feed"
+    VIEWER = "viewer"
+    DISPATCHER = "dispatcher"
+    ADMINISTRATOR = "administrator"
+
+    def includes(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    """In brackets unless it is a person's. No user's name has them, so the audit log can't be misread."""
+    role: Role
+
+
+TOKEN_HOLDER = Identity("(token)", Role.ADMINISTRATOR)
+LOCAL_USER = Identity("(this computer)", Role.ADMINISTRATOR)
 
 
 def find_user(connection: Connection, name: str) -> Any:
@@ -17,16 +41,13 @@ def find_user(connection: Connection, name: str) -> Any:
 
 
 def has_passwords(connection: Connection) -> bool:
-    return (
-        connection.scalar(select(users.c.name).where(users.c.password_hash.is_not(None)).limit(1)) is not None
-    )
+    return bool(connection.scalar(select(exists().where(users.c.password_hash.is_not(None)))))
 
 
 def set_user(connection: Connection, act: Act, name: str, role: Role, password_hash: str | None) -> None:
     """Without a new password the old one stays. With one, the user is signed out everywhere."""
     values = {"role": role.value} | ({"password_hash": password_hash} if password_hash else {})
-    statement = insert(connection, users).values(name=name, **values)
-    connection.execute(statement.on_conflict_do_update(index_elements=["name"], set_=values))
+    upsert(connection, users, [values | {"name": name}])
     if password_hash:
         connection.execute(delete(sign_ins).filter_by(name=name))
     act.log(connection, "set_user", f"{name}: {role}{', new password' * bool(password_hash)}")
@@ -54,31 +75,25 @@ def sign_in(connection: Connection, act: Act, lasts_s: float) -> str:
     return secret
 
 
-def sign_out(connection: Connection, secret: str, now_s: float) -> None:
-    if name := connection.scalar(
-        delete(sign_ins).filter_by(digest=_digest(secret)).returning(sign_ins.c.name)
-    ):
+def sign_out(connection: Connection, secret: str, token_digest: str, now_s: float) -> None:
+    """The cookie may be a user's or the token's."""
+    if connection.execute(delete(token_sign_ins).filter_by(digest=token_digest)).rowcount:
+        Act(TOKEN_HOLDER.name, now_s).log(connection, "sign_out")
+    statement = delete(sign_ins).filter_by(digest=_digest(secret))
+    if name := connection.scalar(statement.returning(sign_ins.c.name)):
         Act(name, now_s).log(connection, "sign_out")
 
 
 def signed_in(connection: Connection, secret: str, now_s: float) -> Identity | None:
-    query = (
-        select(users).join(sign_ins).where(sign_ins.c.digest == _digest(secret), sign_ins.c.expires_s > now_s)
-    )
-    row = connection.execute(query).first()
+    is_current = (sign_ins.c.digest == _digest(secret)) & (sign_ins.c.expires_s > now_s)
+    row = connection.execute(select(users).join(sign_ins).where(is_current)).first()
     return Identity(row.name, Role(row.role)) if row else None
 
 
 def sign_in_by_token(connection: Connection, act: Act, digest: str, lasts_s: float) -> None:
-    connection.execute(
-        insert(connection, token_sign_ins), {"digest": digest, "expires_s": act.at_s + lasts_s}
-    )
+    row = {"digest": digest, "expires_s": act.at_s + lasts_s}
+    connection.execute(insert(connection, token_sign_ins), row)
     act.log(connection, "sign_in")
-
-
-def sign_out_of_token(connection: Connection, act: Act, digest: str) -> None:
-    if connection.execute(delete(token_sign_ins).filter_by(digest=digest)).rowcount:
-        act.log(connection, "sign_out")
 
 
 def is_signed_in_by_token(connection: Connection, digest: str, now_s: float) -> bool:

@@ -5,18 +5,10 @@ from uuid import UUID
 
 from sqlalchemy import Connection, select, update
 
-from fleet.store.database import insert
+from fleet.store.database import upsert
 from fleet.store.tables import events, loads, runs
-from fleet.vehicles.dating import (
-    Basis,
-    Date,
-    RunStart,
-    better,
-    clock_trusted,
-    date_alone,
-    evidence,
-    is_last_will,
-)
+from fleet.vehicles import dating
+from fleet.vehicles.dating import Basis, Date, RunStart, clock_trusted, date_alone, is_last_will
 from fleet.vehicles.messages import Arrival
 from fleet.vehicles.state import Vehicle
 
@@ -34,15 +26,19 @@ class RunDates:
         for vehicle_id, vehicle, arrival in batch:
             run, trusted = arrival.event.run, clock_trusted(arrival)
             if run and not is_last_will(arrival) and not (trusted and run.id == vehicle.synced_run):
-                found.append(((vehicle_id, run.id), evidence(arrival, run)))
+                found.append(((vehicle_id, run.id), dating.evidence(arrival, run)))
                 if trusted:
                     vehicle.synced_run = run.id
         held = _read(connection, {key for key, _ in found})
         self._starts = dict(held)
         for key, start in found:
-            self._starts[key] = better(self._starts.get(key), start)
+            self._starts[key] = dating.better(self._starts.get(key), start)
         changed = {key: start for key, start in self._starts.items() if start != held.get(key)}
-        _write(connection, changed)
+        rows = [
+            vars(start) | {"vehicle_id": vehicle_id, "id": run_id, "basis": int(start.basis)}
+            for (vehicle_id, run_id), start in changed.items()
+        ]
+        upsert(connection, runs, rows)
         for key in changed.keys() & held.keys():
             self.moved_incidents |= _move(connection, key, held[key], changed[key])
             self.moved_s.append((key[0], min(held[key].started_s, changed[key].started_s)))
@@ -67,31 +63,17 @@ def _read(connection: Connection, keys: set[Key]) -> dict[Key, RunStart]:
     }
 
 
-def _write(connection: Connection, starts: dict[Key, RunStart]) -> None:
-    if starts:
-        statement = insert(connection, runs)
-        new = {name: statement.excluded[name] for name in ("started_s", "basis", "elapsed_s")}
-        rows = [
-            vars(start) | {"vehicle_id": vehicle_id, "id": run_id, "basis": int(start.basis)}
-            for (vehicle_id, run_id), start in starts.items()
-        ]
-        connection.execute(statement.on_conflict_do_update(index_elements=runs.primary_key, set_=new), rows)
-
-
 def _move(connection: Connection, key: Key, old: RunStart, new: RunStart) -> set[UUID]:
     """Return the incidents that moved."""
     (vehicle_id, run_id), shift_s = key, new.started_s - old.started_s
     since_s = old.started_s - 1  # Only so that the vehicle's earlier history need not be read.
-    connection.execute(
-        update(loads)
-        .where(
-            loads.c.vehicle_id == vehicle_id, loads.c.at_ms >= round(since_s * 1000), loads.c.run_id == run_id
-        )
-        .values(at_ms=loads.c.at_ms + round(shift_s * 1000))
-    )
+    own = {"vehicle_id": vehicle_id, "run_id": run_id}
+    shifted = update(loads).filter_by(**own).values(at_ms=loads.c.at_ms + round(shift_s * 1000))
+    connection.execute(shifted.where(loads.c.at_ms >= round(since_s * 1000)))
     moved = connection.execute(
         update(events)
-        .where(events.c.vehicle_id == vehicle_id, events.c.at_s >= since_s, events.c.run_id == run_id)
+        .filter_by(**own)
+        .where(events.c.at_s >= since_s)
         .values(at_s=events.c.at_s + shift_s, time_uncertain=new.basis == Basis.GUESS)
         .returning(events.c.incident_id)
     )

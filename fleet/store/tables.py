@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Column, ForeignKey, Index, MetaData, Table, UniqueConstraint, text
+from sqlalchemy import Column, ColumnElement, ForeignKey, Index, MetaData, Table, UniqueConstraint, text
 from sqlalchemy.types import BigInteger, Boolean, Double, Integer, LargeBinary, Text, Uuid
 
 from fleet.store.columns import flag, key, optional, required, vehicle_id
@@ -191,3 +191,8 @@ audit = Table(
     Index("audit_of_case", "case_id"),
     Index("audit_by_time", "at_s"),
 )
+
+
+def of_incident(table: Table) -> ColumnElement[bool]:
+    """Joins a table to `incidents`. Two vehicles share an incident's id if one's disk is a copy."""
+    return (table.c.incident_id == incidents.c.incident_id) & (table.c.vehicle_id == incidents.c.vehicle_id)

@@ -5,9 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from fleet import views
-from fleet.clock import moment
-from fleet.store import history
+from fleet.store import views
 from fleet.store.tables import vehicles
 from fleet.vehicles.state import Vehicle
 
@@ -22,15 +20,15 @@ def list_versions(connection: Connection) -> list[views.Versions]:
     for row in connection.execute(query):
         if health := Vehicle.load(row.state).health:
             parts = _parts(health.fields.get("versions"))
-            found.append((history.name_of(row), moment(health.at_s), parts))
+            found.append((row, health.at_s, parts))
             for part, value in parts.items():
                 tallies[row.fleet, part][value] += 1
     usual = {key: tally.most_common(1)[0][0] for key, tally in tallies.items()}
     return [
-        views.Versions(
-            **name, **parts, time=time, differs=[p for p in PARTS if parts[p] != usual[name["fleet"], p]]
+        views.Versions.of(
+            row, **parts, time=at_s, differs=[p for p in PARTS if parts[p] != usual[row.fleet, p]]
         )
-        for name, time, parts in found
+        for row, at_s, parts in found
     ]
 
 

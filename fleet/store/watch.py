@@ -7,19 +7,19 @@ from sqlalchemy import ColumnElement, Connection, exists, select, update
 
 from fleet.alerts.incidents import BLIND, SILENT, blindness, silence
 from fleet.store import alerts
-from fleet.store.roster import IN_SERVICE
+from fleet.store.fleet_state import IN_SERVICE
 from fleet.store.tables import incidents, vehicles
 from fleet.vehicles.dating import STALE_AFTER_S
 from fleet.vehicles.state import REPORTING_S, Vehicle
 
-SILENCE_IS_NEWS_S = 3_600  # A first start learns of every parked bus from retained messages. Spare the room.
+OLDEST_SILENCE_S = 3_600  # Older ones raise no alert: a first start learns of every parked bus at once.
 AT_ONCE = 50  # When a whole network fails, storing events must still get its turn.
 NAMESPACE = UUID("0b9d6f0e-52c7-4a55-9d0b-6a1f0c3e8f21")
 
 
 def raise_silences(connection: Connection, now_s: float, webhook: bool) -> int:
     """By arrival: a vehicle whose old events still come in may have newer ones behind them."""
-    quiet = vehicles.c.arrived_s.between(now_s - SILENCE_IS_NEWS_S, now_s - STALE_AFTER_S)
+    quiet = vehicles.c.arrived_s.between(now_s - OLDEST_SILENCE_S, now_s - STALE_AFTER_S)
     raised = (incidents.c.kind == SILENT) & (incidents.c.at_s == vehicles.c.heard_s)
     found = list(_not_yet_raised(connection, quiet, raised))
     for vehicle_id, name, vehicle in found:

@@ -11,7 +11,10 @@ from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeVar
 
+from pipeline.errors import InputError
+
 MAX_FEED_BYTES = 2 * 1024**3  # Unpacked: some 30 million stop times, several times a large city's.
+DIGEST_CHARACTERS = 16
 LISTED_FAULTS = 50  # The rest are only counted.
 MAX_LINE_CHARACTERS = 100_000
 NAMES = (
@@ -30,7 +33,7 @@ _UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplemented
 Parsed = TypeVar("Parsed")
 
 
-class FeedError(Exception):
+class FeedError(InputError):
     """Why a feed is refused, with the file and the line where there is one."""
 
 
@@ -70,7 +73,7 @@ class Feed:
                 whole.update(name.encode())
                 while block := file.read(1 << 20):
                     whole.update(block)
-        return whole.hexdigest()
+        return whole.hexdigest()[:DIGEST_CHARACTERS]
 
     @property
     def faults(self) -> list[str]:

@@ -90,10 +90,8 @@ class _Trips:
         stop_times.read_stop_times(self._feed, stops, self._by_id, self._stop_times, self._faulty)
         if "frequencies.txt" in self._feed:
             columns = ["trip_id", "start_time", "end_time", "headway_secs"]
-            rows = self._feed.read(
-                "frequencies.txt", columns, ["exact_times"], self._repeat, self._faulty.append
-            )
-            for _, (trip_id, departures) in rows:
+            read = partial(self._feed.read, on_fault=self._faulty.append)
+            for _, (trip_id, departures) in read("frequencies.txt", columns, ["exact_times"], self._repeat):
                 self._frequencies.append(trip_id, to_json(departures))
 
     def assembled(self, timetable: Timetable) -> Iterator[tuple[tuple[int, ...], Trip]]:
@@ -186,11 +184,8 @@ def _read_services(feed: Feed, timetable: Timetable) -> dict[str, int]:
 
     def parse_week(text: str, first: str, last: str, *flags: str) -> tuple[str, tuple[list[int], int, int]]:
         weekdays = [day for day, flag in enumerate(flags) if values.choice(flag, WEEKDAYS[day], 0, 1)]
-        return values.name(text, "service_id"), (
-            weekdays,
-            day_of(first, "start_date"),
-            day_of(last, "end_date"),
-        )
+        service_id = values.name(text, "service_id")
+        return service_id, (weekdays, day_of(first, "start_date"), day_of(last, "end_date"))
 
     def parse_day(text: str, day: str, exception: str) -> tuple[str, int]:
         sign = 1 if values.choice(exception, "exception_type", 1, 2) == 1 else -1

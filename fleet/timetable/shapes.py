@@ -38,13 +38,10 @@ def route_map(feed: Feed, timetable: Timetable) -> str:
         points = shapes.points(shape_id)
         if points is None:
             points = timetable.degrees[timetable.patterns[pattern].stops, ::-1]
-        simple, tolerance = shapely.LineString(points), TOLERANCE_DEGREES
-        while (
-            len(points := shapely.get_coordinates(simple.simplify(tolerance, preserve_topology=False)))
-            > most_points
-        ):
+        whole, tolerance = shapely.LineString(points), TOLERANCE_DEGREES
+        while len((simple := whole.simplify(tolerance, preserve_topology=False)).coords) > most_points:
             tolerance *= 2
-        return points.round(5).tolist()  # type: ignore[no-any-return]
+        return shapely.get_coordinates(simple).round(5).tolist()  # type: ignore[no-any-return]
 
     def feature(route: int) -> bytes:
         geometry = {"type": "MultiLineString", "coordinates": [line(*key) for key in drawn[route]]}

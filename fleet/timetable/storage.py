@@ -10,12 +10,13 @@ import numpy as np
 from pydantic_core import from_json
 
 from fleet.timetable.model import Departures, Route, Service, Stop, Timetable, Trip
+from pipeline.errors import InputError
 
 FORMAT = 2
 LISTS = ("stops", "routes", "services", "patterns", "patterns_at")
 
 
-class FormatError(Exception):
+class FormatError(InputError):
     """The timetable was stored by a newer release."""
 
 

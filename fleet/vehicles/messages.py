@@ -17,7 +17,8 @@ from pipeline.events.cabin import Signals
 MAX_MESSAGE_BYTES = 65_536  # The largest real event, the health of many cameras, is a few kilobytes.
 MAX_DEPTH = 32  # Of nested arrays and objects. Real events have 5, and pydantic can't read back 200.
 IGNORED = "/departure"  # It is for the vehicle's driving system, twice a second, and is never stored.
-UNSEEING = ("dark", "blank", "glare")  # Reasons for which a camera repeats its last count.
+COUNTS = ("sitting", "standing", "total", "least", "most")
+HOLDING_REASONS = ("dark", "blank", "glare")  # Reasons for which a camera repeats its last count.
 
 # Whatever reaches a column of its own must fit it in either database. PostgreSQL takes no NUL.
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
@@ -72,28 +73,26 @@ class Occupancy(Numbered):
     @property
     def counts(self) -> dict[str, int | None]:
         """A doubtful count without ranges is a lower bound, and a lower bound of zero says nothing."""
-        counts: dict[str, int | None] = {
-            "sitting": self.sitting,
-            "standing": self.standing,
-            "total": self.total,
-        }
-        counts["least"], counts["most"] = (self.ranges or {}).get("total", (None, None))
-        is_unknown = self.total == 0 and self.quality != "good" and not self.ranges
-        return dict.fromkeys(counts) if is_unknown else counts
+        if self.total == 0 and self.quality != "good" and not self.ranges:
+            return dict.fromkeys(COUNTS)
+        least, most = (self.ranges or {}).get("total", (None, None))
+        return dict(zip(COUNTS, (self.sitting, self.standing, self.total, least, most), strict=True))
 
     @property
     def is_blind(self) -> bool:
         """Whether it has no count, or only one that its cabin cameras hold from when they could see."""
         if self.total is None:
             return not self.is_doors_only
-        held = {reason.partition(":")[2] for reason in self.reasons if reason.partition(":")[0] in UNSEEING}
+        held = {
+            reason.partition(":")[2] for reason in self.reasons if reason.partition(":")[0] in HOLDING_REASONS
+        }
         cameras = (self.cameras or {}).items()
         counting = {name for name, own in cameras if isinstance(own, dict) and own.get("total") is not None}
         return bool(held) and ("" in held or counting <= held)
 
     @property
     def is_doors_only(self) -> bool:
-        """It was never meant to see its cabin."""
+        """The vehicle has door cameras and no cabin camera."""
         return "no_cabin_camera" in self.reasons
 
     @property
@@ -180,7 +179,7 @@ class Arrival:
     """The event as it was sent, unknown fields included."""
     received_s: float
     retained: bool
-    """Replayed from the broker's memory, so no sign of life."""
+    """The broker replayed it, so it does not show that the vehicle is online."""
     waited: bool = False
     """It may have been queued at the broker while the depot was down, so its arrival does not date it."""
 

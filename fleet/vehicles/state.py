@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 REPORTING_S = 20.0  # Two missed counts. A vehicle that has been quiet for longer is out of reach.
 UNCOUNTED_AFTER_S = 30.0  # `health` that is this far ahead of the last count has come without three of them.
-LAST_WORDS_S = 1.0  # Events this close to a goodbye were already on their way.
-MAX_STREAMS = 8  # One for each computer that the vehicle has had. The longest quiet is forgotten.
+IN_FLIGHT_S = 1.0  # Events this soon after `stopped` or `offline` were already on their way.
+MAX_STREAMS = 8  # One for each computer that the vehicle has had. The least recent one is dropped.
 
 
 class Report(BaseModel):
@@ -60,7 +60,7 @@ class Vehicle(BaseModel):
     health: Report | None = None
     status: Report | None = None
     heard_s: float = 0.0
-    """When it gave its last sign of life, however long that then waited at the broker."""
+    """When it sent its latest event, however long that then waited at the broker."""
     arrived_s: float = 0.0
     """When anything new of it last reached the depot."""
     blind_s: float | None = None
@@ -78,7 +78,7 @@ class Vehicle(BaseModel):
             return Vehicle()
 
     def take(self, arrival: Arrival, date: Date | None = None) -> bool:
-        """Fold an event in, and return whether it is news. A numbered event must be no repeat."""
+        """Fold an event in, and return whether it is new. A numbered event must be no repeat."""
         event, date = arrival.event, date or date_alone(arrival)
         at_s, reported_s = date.at_s, self._reported_s
         is_new = False
@@ -94,7 +94,7 @@ class Vehicle(BaseModel):
             self.heard_s = max(self.heard_s, min(at_s, arrival.received_s))
             self.arrived_s = max(self.arrived_s, self.heard_s if arrival.retained else arrival.received_s)
         if is_new and event.type in ("occupancy", "health"):
-            self._watch_sight(reported_s)
+            self._update_blindness(reported_s)
         return is_new
 
     @property
@@ -110,7 +110,7 @@ class Vehicle(BaseModel):
         """`stopped` or `offline`, unless the vehicle has reported since."""
         if not self.status or self.status.fields["state"] not in ("stopped", "offline"):
             return None
-        is_back = self._reported_s > self.status.at_s + LAST_WORDS_S
+        is_back = self._reported_s > self.status.at_s + IN_FLIGHT_S
         return None if is_back else str(self.status.fields["state"])
 
     @property
@@ -126,7 +126,7 @@ class Vehicle(BaseModel):
         occupancy, health = self.occupancy, self.health
         return max(occupancy.at_s if occupancy else 0.0, health.at_s if health else 0.0)
 
-    def _watch_sight(self, reported_before_s: float) -> None:
+    def _update_blindness(self, reported_before_s: float) -> None:
         """A vehicle is not blind while it is out of reach, so a long quiet restarts the wait for an alert."""
         report, now_s = self.occupancy, self._reported_s
         quiet_s = now_s - reported_before_s
@@ -146,9 +146,9 @@ class Vehicle(BaseModel):
             stream.last_at_s = date.at_s
         if isinstance(event, Occupancy) and stream.is_superseded_by(event, date):
             found = problems.of_occupancy(event, clock_trusted(arrival))
-            stream.occupancy_seq, stream.occupancy = (
-                seq,
-                Report(at_s=date.at_s, time_uncertain=date.uncertain, fields=arrival.fields, problems=found),
+            stream.occupancy_seq = seq
+            stream.occupancy = Report(
+                at_s=date.at_s, time_uncertain=date.uncertain, fields=arrival.fields, problems=found
             )
 
 
@@ -169,7 +169,7 @@ def _supersedes(arrival: Arrival, at_s: float, held: Report | None) -> bool:
 
 
 def _supersedes_status(arrival: Arrival, at_s: float, held: Report | None) -> bool:
-    """A will has the `time` of the `online` that it ends, and may have waited long at the broker."""
+    """A last will has the `time` of the `online` that it ends, and may have waited long at the broker."""
     if held is None or arrival.fields == held.fields:
         return held is None
     if is_last_will(arrival):

@@ -1,4 +1,4 @@
-"""Recognising users, keys and the proxy's word, for the site's guard."""
+"""Recognising users by password, key or sign-on proxy, for the site's guard."""
 
 import hmac
 import re
@@ -19,8 +19,8 @@ from fleet import clock
 from fleet.store import people
 from fleet.store.audit import Act
 from fleet.store.database import Database
-from fleet.store.roles import TOKEN_HOLDER, Identity, Role
-from pipeline.http.sessions import SIGNED_IN_S
+from fleet.store.people import TOKEN_HOLDER, Identity, Role
+from pipeline.http.accounts import SIGNED_IN_S, Accounts
 
 USER_NAME = r"[^()/\x00-\x1f]{1,100}"
 PROXY_SECRET_HEADER = "X-Proxy-Secret"
@@ -46,10 +46,11 @@ def normal_name(name: str) -> str:
     return name.strip().lower()
 
 
-class Accounts:
-    """It is also the site's `Sessions`, so that every collector knows who has signed in with the token."""
+class DepotAccounts(Accounts):
+    """Sessions are in the database, so that every collector knows who has signed in."""
 
     def __init__(self, database: Database, proxy: Proxy | None) -> None:
+        super().__init__()
         self._database, self._proxy = database, proxy
         self._failures: deque[tuple[str, float]] = deque(maxlen=FAILURES_KEPT)
         self._queue = threading.BoundedSemaphore(MAX_HASHING_QUEUE)
@@ -93,9 +94,9 @@ class Accounts:
         with self._connection(writing=True) as connection:
             people.set_own_password(connection, Act(user.name, clock.now_s()), password_hash)
 
-    def sign_out(self, cookie: str) -> None:
+    def sign_out(self, cookie: str, digest: str) -> None:
         with self._connection(writing=True) as connection:
-            people.sign_out(connection, cookie, clock.now_s())
+            people.sign_out(connection, cookie, digest, clock.now_s())
 
     def open(self, digest: str) -> None:
         with self._connection(writing=True) as connection:
@@ -104,10 +105,6 @@ class Accounts:
     def is_open(self, digest: str) -> bool:
         with self._connection() as connection:
             return people.is_signed_in_by_token(connection, digest, clock.now_s())
-
-    def close(self, digest: str) -> None:
-        with self._connection(writing=True) as connection:
-            people.sign_out_of_token(connection, Act(TOKEN_HOLDER.name, clock.now_s()), digest)
 
     def _check(self, name: str, password: str, password_hash: str | None) -> bool:
         if not self._queue.acquire(blocking=False):

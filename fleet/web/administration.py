@@ -8,13 +8,12 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Request
 from pydantic import AfterValidator, Field
 from sqlalchemy import select
 
-from fleet import views
 from fleet.clock import moment
-from fleet.store import audit, people
+from fleet.store import audit, people, views
 from fleet.store.history import Scope
-from fleet.store.roles import Role
+from fleet.store.people import Role
 from fleet.store.tables import feed_keys, users
-from fleet.web.accounts import HASHER, USER_NAME, Accounts, normal_name
+from fleet.web.accounts import HASHER, USER_NAME, DepotAccounts, normal_name
 from fleet.web.common import Acting, Caller, Input, NameInQuery, Paged, Since, Store, Until, needs, seconds
 from pipeline.events.base import Model, Timestamp
 
@@ -90,15 +89,14 @@ def set_user(database: Store, act: Acting, name: Name, change: UserChange) -> No
 
 @router.delete("/users/{name}", status_code=204)
 def remove_user(database: Store, act: Acting, name: Name) -> None:
-    with database.writing() as connection:
-        if not people.remove_user(connection, act, name):
-            raise HTTPException(404, f"There is no user {name}.")
+    if not database.write(people.remove_user, act, name):
+        raise HTTPException(404, f"There is no user {name}.")
 
 
 @own_router.put("/password", status_code=204)
 def change_password(request: Request, caller: Caller, change: PasswordChange) -> None:
     """Change your own password. It signs you out everywhere."""
-    accounts: Accounts = request.app.state.accounts
+    accounts: DepotAccounts = request.app.state.accounts
     accounts.change_password(caller, change.old, change.new)
 
 
@@ -112,22 +110,19 @@ def list_keys(database: Store) -> list[Key]:
 @router.post("/keys/{name}", dependencies=[Depends(_needs_a_token)], status_code=201)
 def add_key(database: Store, act: Acting, name: Name) -> NewKey:
     """Make a read-only key for a feed."""
-    with database.writing() as connection:
-        if key := people.add_key(connection, act, name):
-            return NewKey(name=name, created=moment(act.at_s), key=key)
+    if key := database.write(people.add_key, act, name):
+        return NewKey(name=name, created=moment(act.at_s), key=key)
     raise HTTPException(409, f"There is a key named {name} already.")
 
 
 @router.delete("/keys/{name}", status_code=204)
 def remove_key(database: Store, act: Acting, name: Name) -> None:
-    with database.writing() as connection:
-        if not people.remove_key(connection, act, name):
-            raise HTTPException(404, f"There is no key {name}.")
+    if not database.write(people.remove_key, act, name):
+        raise HTTPException(404, f"There is no key {name}.")
 
 
 @router.get("/audit")
 def audit_log(
-    database: Store,
     pager: Paged,
     since: Since = None,
     until: Until = None,
@@ -136,5 +131,4 @@ def audit_log(
 ) -> list[views.AuditEntry]:
     """Each sign-in, acknowledgement, viewing, export and change, newest first. Paged by `Link` header."""
     period = Scope(since_s=seconds(since), until_s=seconds(until))
-    with database.reading() as connection:
-        return pager.answer(audit.list_entries(connection, pager.span, period, actor, case_id))
+    return pager.read(audit.list_entries, period, actor, case_id)

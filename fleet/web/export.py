@@ -3,16 +3,14 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Sequence
 from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from sqlalchemy import Connection
 
-from fleet import views
 from fleet.clock import moment
-from fleet.store import casebook, media
+from fleet.store import audit, case_queries, media, views
 from fleet.store.audit import Act
 from fleet.store.ridership import timetables
 from fleet.web.common import file_name
@@ -38,18 +36,15 @@ def name_of(case: views.Case) -> str:
     return f"{file_name('case', case.fleet, case.vehicle, f'{case.time:%Y-%m-%d_%H%M%S}Z', case.kind)}.zip"
 
 
-def archive(
-    connection: Connection, case: views.CaseDetail, log: Sequence[views.AuditEntry], act: Act
-) -> bytes:
+def archive(connection: Connection, case: views.CaseDetail, act: Act) -> bytes:
     pictures = {
         f"media/{file_name(f'{number:02}', file.camera)}.{SUFFIXES[file.kind]}": file
         for number, file in enumerate(case.media, 1)
         if file.complete
     }
     files = {path: media.read(connection, file.media_id) for path, file in pictures.items()}
-    files["events.jsonl"] = "".join(
-        f"{row.fields}\n" for row in casebook.events_of(connection, case.case_id)
-    ).encode()
+    events = case_queries.events_of(connection, case.case_id)
+    files["events.jsonl"] = "".join(f"{row.fields}\n" for row in events).encode()
     files["case.json"] = case.model_dump_json(indent=2).encode()
     hashes = {path: sha256(content) for path, content in files.items()}
     report = _TEMPLATES.get_template("report.html").render(
@@ -57,7 +52,7 @@ def archive(
         case=case,
         pictures=pictures,
         hashes=hashes,
-        log=log,
+        log=audit.of_case(connection, case.case_id),
         exporter=act.actor,
         exported=moment(act.at_s),
     )

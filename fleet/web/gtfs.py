@@ -5,9 +5,8 @@ from typing import Any
 
 from google.transit.gtfs_realtime_pb2 import FeedHeader, FeedMessage, TripDescriptor, VehiclePosition
 
-from fleet.ridership.current import CurrentTrip
 from fleet.ridership.vehicle_ids import AgencyIds
-from fleet.views import SIMULATED
+from fleet.store.views import SIMULATED, CurrentTrip
 from pipeline.events.crowding import occupancy_status
 
 LISTED_S = 300.0  # After its last count. A journey planner would show a silent bus where it last was.
@@ -17,7 +16,7 @@ _STATUSES = dict(VehiclePosition.OccupancyStatus.items())
 
 
 def encode(vehicles: Sequence[Any], ids: AgencyIds, now_s: float) -> bytes:
-    """Takes the rows of `roster.positions`."""
+    """Takes the rows of `fleet_state.positions`."""
     feed = FeedMessage()
     feed.header.gtfs_realtime_version = "2.0"
     feed.header.incrementality = FeedHeader.FULL_DATASET
@@ -83,7 +82,6 @@ def _add_trip(position: Any, trip: CurrentTrip) -> None:
 
 def percentage(total: int, places: int) -> int:
     """Of seats and standing places together. Small vehicles get wider steps."""
-    step = next(
-        (step for step in (PERCENTAGE_STEP, 20, 25, 50) if step * places >= 100 * PEOPLE_PER_STEP), 100
-    )
+    steps = (step for step in (PERCENTAGE_STEP, 20, 25, 50) if step * places >= 100 * PEOPLE_PER_STEP)
+    step = next(steps, 100)
     return int(100 * total / places / step + 0.5) * step

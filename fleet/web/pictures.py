@@ -4,11 +4,11 @@ import re
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Header, HTTPException, Response
+from fastapi import APIRouter, Header, Response
 
 from fleet.store import media
-from fleet.store.roles import Role
-from fleet.web.common import Acting, Store, needs
+from fleet.store.people import Role
+from fleet.web.common import Acting, Store, needs, or_404
 
 MEDIA_TYPES = {"still": "image/jpeg", "clip": "video/mp4"}
 BYTE_RANGE = re.compile(r"bytes=([0-9]{1,10})-([0-9]{0,10})")
@@ -25,11 +25,9 @@ def picture(
     database: Store, act: Acting, media_id: UUID, wanted: Annotated[str, Header(alias="Range")] = ""
 ) -> Response:
     """A still or a clip that has arrived whole."""
-    with database.reading() as connection:
-        if not (found := media.find(connection, media_id)):
-            raise HTTPException(404, "There is no such picture, or it has not arrived whole yet.")
-        content = media.read(connection, media_id)
-    case_id, file = found
+    found = database.read(media.find, media_id)
+    case_id, file = or_404(found, "There is no such picture, or it has not arrived whole yet.")
+    content = database.read(media.read, media_id)
     act.log_viewing(database, f"{file.kind} {media_id} of camera {file.camera}", case_id)
     status, headers = 200, {"Accept-Ranges": "bytes"}
     if match := BYTE_RANGE.fullmatch(wanted):  # Safari plays a video only by ranges.

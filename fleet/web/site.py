@@ -12,20 +12,24 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
-from fleet import clock, views
+from fleet import clock
 from fleet.collecting.intake import Intake
+from fleet.ridership.imports import RideError
+from fleet.ridership.sheets import SheetError
 from fleet.ridership.vehicle_ids import AgencyIds
-from fleet.store import casebook, roster
+from fleet.store import case_queries, fleet_state
 from fleet.store.database import Database
+from fleet.store.handling import ConflictError
 from fleet.store.paging import CursorError
-from fleet.store.roles import Role
+from fleet.store.people import Role
 from fleet.store.tables import depot
 from fleet.web import administration, api, cases, gtfs, pictures
-from fleet.web.accounts import NO_DATABASE, Accounts, Proxy
+from fleet.web.accounts import NO_DATABASE, DepotAccounts, Proxy
 from fleet.web.common import Caller, needs
-from fleet.web.metrics import Snapshot
+from fleet.web.metrics import metrics
 from fleet.web.ridership import downloads, uploads, visits
 from fleet.web.ridership.common import Ids
+from pipeline.http.metrics import render
 from pipeline.http.refusals import refusal
 
 STATIC = Path(__file__).with_name("static")
@@ -45,7 +49,7 @@ def add_routes(
     """Takes a guarded app. `trouble` says why events are not being stored, if they are not."""
     app.version = "1"
     app.state.database = database
-    app.state.accounts = app.state.sessions = Accounts(database, proxy)
+    app.state.accounts = DepotAccounts(database, proxy)
     app.state.intake = intake
     app.state.agency_ids = agency_ids or AgencyIds()
     app.state.ridership_problems = ridership_problems
@@ -54,12 +58,10 @@ def add_routes(
         app.include_router(routes.router)
     app.include_router(administration.own_router)
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_exception_handler(CursorError, _refuse(422, "That cursor is not from this list's Link header."))
+    for error in (CursorError, RideError, SheetError):
+        app.add_exception_handler(error, _refuse(422))
+    app.add_exception_handler(ConflictError, _refuse(409))
     app.add_exception_handler(SQLAlchemyError, _refuse(503, NO_DATABASE))
-
-    def summarise() -> views.Summary:
-        with database.reading() as connection:
-            return roster.summarise(connection, clock.now_s())
 
     @app.get("/", include_in_schema=False, dependencies=needs(Role.VIEWER))
     def dashboard() -> Response:
@@ -70,17 +72,16 @@ def add_routes(
     )
     def incident_page(incident_id: UUID) -> Response:
         """The address that the webhook gives. It leads to the incident's case on the dashboard."""
-        with database.reading() as connection:
-            return RedirectResponse(f"/#case={api.find_incident(connection, incident_id).case_id}", 303)
+        return RedirectResponse(f"/#case={database.read(api.find_incident, incident_id).case_id}", 303)
 
     @app.get("/page/summary", include_in_schema=False, dependencies=needs(Role.VIEWER))
     def summary(caller: Caller) -> dict[str, Any]:
         now_s = clock.now_s()
         with database.reading() as connection:
-            alarm = casebook.newest_alarm(connection, now_s)
-            alarms = {"alarm": alarm, "last_alarm_s": casebook.last_alarm_s(connection, now_s)}
+            alarm = case_queries.newest_alarm(connection, now_s)
+            alarms = {"alarm": alarm, "last_alarm_s": case_queries.last_alarm_s(connection, now_s)}
         depot_state = {"trouble": trouble(), "warnings": warnings(), "now_s": now_s, "user": caller}
-        return summarise().model_dump() | alarms | depot_state
+        return database.read(fleet_state.summarise, now_s).model_dump() | alarms | depot_state
 
     @app.get(
         "/gtfs-rt/vehicle-positions.pb", response_class=Response, responses={200: {"content": {PROTOBUF: {}}}}
@@ -88,9 +89,9 @@ def add_routes(
     def vehicle_positions(ids: Ids) -> Response:
         """GTFS-Realtime vehicle positions with trips and occupancy."""
         now_s = clock.now_s()
-        with database.reading() as connection:
-            vehicles = roster.positions(connection, now_s)
-        return Response(gtfs.encode(vehicles, ids, now_s), media_type=PROTOBUF)
+        return Response(
+            gtfs.encode(database.read(fleet_state.positions, now_s), ids, now_s), media_type=PROTOBUF
+        )
 
     @app.get("/healthz", responses={503: {"description": "The broker or the database is out of reach"}})
     def health() -> Response:
@@ -99,15 +100,20 @@ def add_routes(
             connection.execute(select(depot))
         return JSONResponse({"status": "failing"}, 503) if trouble() else JSONResponse({"status": "ok"})
 
-    @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-    def metrics() -> Response:
+    @app.get(
+        "/metrics", name="metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
+    )
+    def prometheus() -> Response:
         """For Prometheus."""
         try:
-            snapshot = Snapshot(summarise(), intake.outcomes, collecting=not trouble())
+            found = metrics(
+                database.read(fleet_state.summarise, clock.now_s()), intake.outcomes, not trouble()
+            )
         except SQLAlchemyError:
-            snapshot = Snapshot(None, intake.outcomes, collecting=False)
-        return Response(snapshot.render(), media_type=CONTENT_TYPE_LATEST)
+            found = metrics(None, intake.outcomes, collecting=False)
+        return Response(render(found), media_type=CONTENT_TYPE_LATEST)
 
 
-def _refuse(status: int, detail: str) -> Callable[[Request, Exception], Response]:
-    return lambda request, _error: refusal(request, status, detail)
+def _refuse(status: int, detail: str | None = None) -> Callable[[Request, Exception], Response]:
+    """Without a `detail`, the error's own message is for the caller."""
+    return lambda request, error: refusal(request, status, detail or str(error))

@@ -1,48 +1,52 @@
-"""Door counts as CSV."""
+"""Long lists as CSV files, sent a page at a time."""
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
-from fleet.views import DoorCount
-from pipeline.events.base import rfc3339
+from fastapi.responses import StreamingResponse
 
-HEADER = (
-    "time,fleet,vehicle,door,boardings,alightings,total_boardings,total_alightings,lat,lon,clock_synced,"
-    "time_uncertain,quality,reasons,opened,closed,stop_lat,stop_lon\r\n"
-)
+from fleet.ridership.exports import Row
+from fleet.store.database import Database, P
+from fleet.store.paging import Span
+from fleet.web.common import MAX_PAGE_SIZE, Item, PagedQuery, attachment
+
 # A spreadsheet runs a cell that starts with one of these, also in quotes. The last four are their wide forms.
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def lines(counts: Iterable[DoorCount]) -> str:
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
-        (
-            rfc3339(count.time),
-            *map(as_text, (count.fleet, count.vehicle, count.door)),
-            count.boardings,
-            count.alightings,
-            count.total_boardings,
-            count.total_alightings,
-            count.location and count.location.lat,
-            count.location and count.location.lon,
-            str(count.clock_synced).lower(),
-            str(count.time_uncertain).lower(),
-            *map(as_text, (count.quality or "", " ".join(count.reasons))),
-            *(time and rfc3339(time) for time in (count.opened, count.closed)),
-            count.stop_location and count.stop_location.lat,
-            count.stop_location and count.stop_location.lon,
+def all_of(
+    database: Database, query: PagedQuery[P, Item], *args: P.args, **kwargs: P.kwargs
+) -> Iterator[Item]:
+    """No connection is held between pages, since the download may be slow."""
+    span: Span | None = Span(MAX_PAGE_SIZE)
+    while span:
+        with database.reading() as connection:
+            page = query(connection, span, *args, **kwargs)
+        yield from page.items
+        span = Span(MAX_PAGE_SIZE, page.cursor) if page.cursor else None
+
+
+def csv_file(
+    name: str, columns: Sequence[str], rows: Iterator[Row], quote_text: bool = False
+) -> StreamingResponse:
+    """The first rows are read before the answer begins, so that a database's failure is still a 503."""
+
+    def next_chunk() -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC if quote_text else csv.QUOTE_MINIMAL)
+        writer.writerows(
+            [_safe(row.get(column)) for column in columns] for row in islice(rows, MAX_PAGE_SIZE)
         )
-        for count in counts
-    )
-    return text.getvalue()
+        return text.getvalue()
+
+    chunks = chain([",".join(columns) + "\r\n", next_chunk()], iter(next_chunk, ""))
+    return StreamingResponse(chunks, media_type="text/csv", headers=attachment(name))
 
 
-def as_text(cell: str) -> str:
-    cell = cell.replace("\0", "\ufffd")
-    return (
-        f"'{cell}"
-        if cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
-        else cell
-    )
+def _safe(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    is_formula = cell.lstrip().startswith(FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
+    return "'" * is_formula + cell.replace("\0", "\ufffd")

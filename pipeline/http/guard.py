@@ -3,7 +3,6 @@
 import hmac
 import secrets
 from pathlib import Path
-from typing import Protocol
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -12,12 +11,13 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pipeline.http.accounts import SIGNED_IN_S, Accounts
 from pipeline.http.address import Address
 from pipeline.http.refusals import refusal, wants_page
-from pipeline.http.sessions import SIGNED_IN_S, Sessions
 
 LOOK = Path(__file__).with_name("look")
 """The stylesheet, DOM helpers and sign-in page, served under /look."""
+SIGN_IN = "POST", "/sign-in"
 MAX_BODY_BYTES = 1_000_000
 """A seat map is a few kilobytes. Paths that take files have their own limits, in `app.state.body_limits`."""
 SECURITY_HEADERS = {
@@ -31,20 +31,6 @@ SECURITY_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-
-class Accounts(Protocol):
-    """Ways in besides the token, which a site may put in `app.state.accounts`. They raise HTTPException."""
-
-    def identify(self, request: Request, key: str, cookie: str) -> object | None:
-        """Whoever it returns is let in, and becomes `request.state.user`."""
-
-    def sign_in(self, name: str, password: str) -> str | None:
-        """The secret for a cookie, if the password is right."""
-
-    def sign_out(self, cookie: str) -> None: ...
-
-    def has_passwords(self) -> bool: ...
 
 
 class _Credentials(BaseModel):
@@ -71,10 +57,14 @@ class Guard:
         request.state.user, request.state.has_token = None, self._token is not None
         try:
             self._check(request)
-            answer = await self._own_answer(request) or self._app
+            answer = None
+            if scope["path"] != "/healthz" and not scope["path"].startswith("/look/"):
+                is_sign_in = self._token is not None and (request.method, scope["path"]) == SIGN_IN
+                body = await request.body() if is_sign_in else b""
+                answer = await run_in_threadpool(self._own_answer, request, body)
         except HTTPException as refused:
             answer = refusal(request, refused.status_code, refused.detail)
-        await answer(scope, receive, send_with_headers)
+        await (answer or self._app)(scope, receive, send_with_headers)
 
     def _check(self, request: Request) -> None:
         host = Address.parse(request.headers.get("host", ""))
@@ -89,51 +79,44 @@ class Guard:
         if int(request.headers.get("content-length", 0)) > most:
             raise HTTPException(413, f"The request is over {most:,} bytes.")
 
-    async def _own_answer(self, request: Request) -> Response | None:
-        method, path = request.method, request.scope["path"]
-        if path == "/healthz" or path.startswith("/look/"):
-            return None
-        accounts: Accounts | None = getattr(request.app.state, "accounts", None)
-        cookie = request.cookies.get(_cookie_name(request), "")
-        sessions: Sessions = request.app.state.sessions
+    def _own_answer(self, request: Request, body: bytes) -> Response | None:
+        """None lets the request through to its route."""
+        route, cookie = (
+            (request.method, request.scope["path"]),
+            request.cookies.get(_cookie_name(request), ""),
+        )
+        accounts: Accounts = request.app.state.accounts
         if self._token is not None:
             scheme, _, offered = request.headers.get("authorization", "").partition(" ")
             key = offered.strip() if scheme.lower() == "bearer" else ""
-            if (method, path) == ("POST", "/sign-in"):
-                if _same(key, self._token):
+            has_token = hmac.compare_digest(key.encode(), self._token.encode())
+            if route == SIGN_IN:
+                if has_token:
                     # Browsers send cookies to every port of a host, so the cookie is not the token itself.
-                    secret = secrets.token_urlsafe()
-                    await run_in_threadpool(sessions.open, self._digest(secret))
-                elif not (secret := await _check_password(request, accounts)):
-                    return await _ask_to_sign_in(request, None)
-                await run_in_threadpool(self._sign_out, cookie, sessions, accounts)
-                return _signed_in(request, secret)
-            has_token = _same(key, self._token)
-            if not (
-                has_token or (cookie and await run_in_threadpool(sessions.is_open, self._digest(cookie)))
-            ):
-                request.state.user = accounts and await run_in_threadpool(
-                    accounts.identify, request, key, cookie
-                )
+                    accounts.open(self._digest(secret := secrets.token_urlsafe()))
+                elif not (secret := _check_password(body, accounts)):
+                    return _ask_to_sign_in(request, None)
+                return self._replace_cookie(request, cookie, secret)
+            if not (has_token or (cookie and accounts.is_open(self._digest(cookie)))):
+                request.state.user = accounts.identify(request, key, cookie)
                 if not request.state.user:
-                    return await _ask_to_sign_in(request, accounts)
-        if (method, path) == ("GET", "/sign-in"):
+                    return _ask_to_sign_in(request, accounts)
+        if route == ("GET", "/sign-in"):
             # Someone whom a proxy has signed in has no cookie, and can't sign out here.
-            return JSONResponse(
-                {"signed_in": self._token is not None and bool(cookie or not request.state.user)}
-            )
-        if (method, path) == ("POST", "/sign-out"):
-            await run_in_threadpool(self._sign_out, cookie, sessions, accounts)
-            signed_out = Response(status_code=204)
-            signed_out.delete_cookie(_cookie_name(request), httponly=True)
-            return signed_out
-        return None
+            can_sign_out = self._token is not None and bool(cookie or not request.state.user)
+            return JSONResponse({"signed_in": can_sign_out})
+        return self._replace_cookie(request, cookie, None) if route == ("POST", "/sign-out") else None
 
-    def _sign_out(self, cookie: str, sessions: Sessions, accounts: Accounts | None) -> None:
-        if cookie:
-            sessions.close(self._digest(cookie))
-            if accounts:
-                accounts.sign_out(cookie)
+    def _replace_cookie(self, request: Request, old: str, new: str | None) -> Response:
+        """Ends the session of the `old` one."""
+        if old:
+            request.app.state.accounts.sign_out(old, self._digest(old))
+        response, secure = Response(status_code=204), request.scope["scheme"] == "https"
+        if new:
+            response.set_cookie(_cookie_name(request), new, SIGNED_IN_S, httponly=True, secure=secure)
+        else:
+            response.delete_cookie(_cookie_name(request), httponly=True)
+        return response
 
     def _digest(self, cookie: str) -> str:
         """It depends on the token, so changing the token ends every session."""
@@ -145,21 +128,13 @@ def _cookie_name(request: Request) -> str:
     return f"cabinsight-{(host and host.port) or 0}"
 
 
-async def _check_password(request: Request, accounts: Accounts | None) -> str:
+def _check_password(body: bytes, accounts: Accounts) -> str:
     """The secret for a cookie, which is empty unless the password is right."""
-    if accounts is None:
-        return ""
     try:
-        credentials = _Credentials.model_validate_json(await request.body())
+        credentials = _Credentials.model_validate_json(body)
     except ValueError:
         return ""
-    return await run_in_threadpool(accounts.sign_in, credentials.name, credentials.password) or ""
-
-
-def _signed_in(request: Request, secret: str) -> Response:
-    signed_in, secure = Response(status_code=204), request.scope["scheme"] == "https"
-    signed_in.set_cookie(_cookie_name(request), secret, SIGNED_IN_S, httponly=True, secure=secure)
-    return signed_in
+    return accounts.sign_in(credentials.name, credentials.password) or ""
 
 
 def _is_from_another_site(request: Request) -> bool:
@@ -170,13 +145,9 @@ def _is_from_another_site(request: Request) -> bool:
     return headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and not followed_link
 
 
-def _same(offered: str, secret: str) -> bool:
-    return hmac.compare_digest(offered.encode(), secret.encode())
-
-
-async def _ask_to_sign_in(request: Request, accounts: Accounts | None) -> Response:
+def _ask_to_sign_in(request: Request, accounts: Accounts | None) -> Response:
     if wants_page(request):
-        by_name = accounts is not None and await run_in_threadpool(accounts.has_passwords)
+        by_name = accounts is not None and accounts.has_passwords()
         page = LOOK / ("sign-in-by-name.html" if by_name else "sign-in.html")
         response: Response = HTMLResponse(page.read_bytes(), 401)
     else:

@@ -13,10 +13,10 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from pipeline.errors import InputError
+from pipeline.http.accounts import Accounts
 from pipeline.http.address import Address, checked_address
 from pipeline.http.guard import LOOK, Guard
 from pipeline.http.refusals import explain_errors
-from pipeline.http.sessions import SessionFile
 
 STOP_WAIT_S = 1
 """How long open requests get at shutdown: a stalled viewer must not hold up the service."""
@@ -40,7 +40,7 @@ class Site:
         # FastAPI's own documentation pages load their scripts from a CDN.
         self.app = FastAPI(title=title, docs_url=None, redoc_url=None)
         self.app.mount("/look", StaticFiles(directory=LOOK))
-        self.app.state.sessions = SessionFile(sessions_file)
+        self.app.state.accounts = Accounts(sessions_file)
         explain_errors(self.app)
         self.app.add_middleware(Guard, token=token)
         self._server = uvicorn.Server(

@@ -3,9 +3,9 @@
 import logging
 import threading
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import HTTPException
+from fastapi import Body, HTTPException
 from pydantic import BaseModel, ValidationError
 
 from pipeline.config.cameras import Camera
@@ -49,23 +49,7 @@ class Editor:
         return self._saved.withheld.get(camera)
 
     def described(self) -> list[dict[str, Any]]:
-        """The configuration's masks stand apart from the zones, since the editor can't change them."""
-        described = []
-        for camera in self.cameras:
-            zones, fixed = Zones.of(camera), self._configured[camera.name].masks
-            own_masks = tuple(mask for mask in zones.masks if mask not in fixed)
-            described.append(
-                {
-                    "name": camera.name,
-                    "role": camera.role,
-                    "zones": zones.model_copy(update={"masks": own_masks}),
-                    "fixed_masks": fixed,
-                    "revision": zones.revision,
-                    "saved": camera.name in self._saved.zones,
-                    "withheld": self.withheld(camera.name),
-                }
-            )
-        return described
+        return list(map(self._described, self.cameras))
 
     def save(self, changes: list[Change]) -> list[dict[str, Any]]:
         """Check, store and apply, in that order, for all of the cameras or none."""
@@ -75,11 +59,25 @@ class Editor:
             log.info("Zones were saved from the page, for: %s", ", ".join(checked))
             return self.described()
 
-    def confirm_masks(self, camera: str) -> list[dict[str, Any]]:
+    def confirm_masks(self, camera: Annotated[str, Body(embed=True)]) -> list[dict[str, Any]]:
         with self._lock:
             self._store({}, confirmed=[self.camera(camera).name])
             log.info("The masks of camera %s were confirmed on the page", camera)
             return self.described()
+
+    def _described(self, camera: Camera) -> dict[str, Any]:
+        """The configuration's masks are listed apart from the zones, since the editor can't change them."""
+        zones, fixed = Zones.of(camera), self._configured[camera.name].masks
+        own_masks = tuple(mask for mask in zones.masks if mask not in fixed)
+        return {
+            "name": camera.name,
+            "role": camera.role,
+            "zones": zones.model_copy(update={"masks": own_masks}),
+            "fixed_masks": fixed,
+            "revision": zones.revision,
+            "saved": camera.name in self._saved.zones,
+            "withheld": self.withheld(camera.name),
+        }
 
     def _store(self, changes: dict[str, Zones | None], confirmed: Collection[str] = ()) -> None:
         try:
@@ -98,7 +96,7 @@ class Editor:
             wanted = zones.applied_to(configured) if zones else configured
         except ValidationError as error:
             raise HTTPException(422, f"Camera {change.camera}: {refusal(error, change.zones)}") from None
-        # A save that is repeated, because its answer was lost, overwrites nobody.
+        # A save that is repeated after a lost answer is no conflict.
         if Zones.of(in_force).revision not in (change.revision, Zones.of(wanted).revision):
             raise HTTPException(409, f"Someone else has changed the zones of camera {change.camera}.")
         return zones

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Response
 from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
@@ -24,13 +24,14 @@ from pipeline.config.saved_zones import SavedZones, Zones, as_yaml
 from pipeline.config.web import TOKEN_SETTING, WebSettings
 from pipeline.events import CaptionEvent, DepartureEvent, Event, HealthEvent, IncidentEvent, OccupancyEvent
 from pipeline.events.cabin import Incident
+from pipeline.http.metrics import render
 from pipeline.http.site import Site
 from pipeline.privacy.heads import HeadTracker
 from pipeline.sources.frame import Frame
 from pipeline.web.cabin import Cabin, described
 from pipeline.web.editor import Editor, Rezone
 from pipeline.web.history import History
-from pipeline.web.metrics import exposition
+from pipeline.web.metrics import metrics
 from pipeline.web.questions import Ask, Questions
 from pipeline.web.state import State
 from pipeline.web.views import View
@@ -133,7 +134,7 @@ class Page:
         own.post("/page/ask")(self._ask)
         own.get("/page/cameras")(self._editor.described)
         own.put("/page/zones")(self._editor.save)
-        own.post("/page/confirmed-masks")(self._confirm_masks)
+        own.post("/page/confirmed-masks")(self._editor.confirm_masks)
         own.get("/page/zones.yaml")(self._export_zones)
         own.post("/page/suggestions")(self._suggest_seats)
         own.post("/page/accepted-view", status_code=204)(self._accept_view)
@@ -157,7 +158,8 @@ class Page:
     def _metrics(self) -> Response:
         """Prometheus metrics."""
         with self._state_lock:
-            return Response(exposition(self._state, self._silence_s), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+            text = render(metrics(self._state, self._silence_s))
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     def _overview(self) -> Response:
         with self._state_lock:
@@ -193,9 +195,6 @@ class Page:
             return Response(status_code=204)
         shown = view.described(with_picture=picture and not withheld)
         return JSONResponse(shown | {"stamp": stamp, "withheld": withheld})
-
-    def _confirm_masks(self, camera: Annotated[str, Body(embed=True)]) -> list[dict[str, Any]]:
-        return self._editor.confirm_masks(camera)
 
     def _ask(self, camera: Annotated[str, Body()], text: Annotated[str, Body()]) -> Response:
         lines = self._questions.stream(self._editor.camera(camera).name, text)

@@ -20,7 +20,7 @@ UNSEARCHED_SIZE_PX = 128
 """Nobody looks for heads in a road camera's picture. This coarse, it shows the aim but no faces or plates."""
 JPEG_QUALITY = 70
 SEATED_STILL_DRAWN_S = 3.0
-"""Far people are found only in surveys. Their skeletons must not blink in between."""
+"""Far people are not searched for in every frame, and their skeletons must not blink in between."""
 
 
 @dataclass(frozen=True)

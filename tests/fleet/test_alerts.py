@@ -5,8 +5,9 @@ from itertools import permutations
 
 import pytest
 
-from fleet import clock, service
+from fleet import clock
 from fleet.alerts.webhook import Webhook
+from fleet.daemon import service
 from fleet.store import calls
 from tests.support import depot as running
 from tests.support.depot import NOW_S, Computer, incident_id, on_both_databases, publish

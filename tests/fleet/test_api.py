@@ -7,7 +7,7 @@ import pytest
 from google.transit.gtfs_realtime_pb2 import FeedMessage, VehiclePosition
 from prometheus_client.parser import text_string_to_metric_families
 
-from fleet.web import api, gtfs
+from fleet.web import gtfs, spreadsheet
 from tests.support.depot import NOW_S, Computer, incident_id, on_both_databases
 
 CAPACITY = {"seats": 32, "standing_places": 48}
@@ -105,7 +105,7 @@ def test_the_load_is_each_minutes_fullest_count_and_leaves_silence_out(depot, bu
 
 
 def test_door_counts_come_as_csv_for_a_period(depot, bus, monkeypatch):
-    monkeypatch.setattr(api, "MAX_PAGE_SIZE", 2)
+    monkeypatch.setattr(spreadsheet, "MAX_PAGE_SIZE", 2)
     place = {"lat": -33.9, "lon": 18.4}
     depot.receive(*[bus.door(hours, ago_s=hours * 3600, location=place) for hours in (1, 2, 3, 4, 9)])
     text = depot.api.get("/api/doors.csv?since=2027-01-15&until=2027-01-15T08:00%2B01:00").text

@@ -159,7 +159,7 @@ def test_a_broker_that_wants_tls_a_certificate_and_a_password_gets_them_and_no_l
 @pytest.mark.parametrize("table", ["vehicles", "incidents"])
 def test_a_locked_table_is_an_outage_and_no_silence(postgresql, broker, subscriber, monkeypatch, table):
     monkeypatch.setitem(POSTGRESQL_TIMEOUTS, "options", "-c lock_timeout=100ms")
-    monkeypatch.setattr("fleet.service.TICK_S", 0.05)
+    monkeypatch.setattr("fleet.daemon.service.TICK_S", 0.05)
     address, bus = postgresql.emptied(), Computer()
     with service(address, broker) as api, psycopg.connect(address) as locker:
         publish(subscriber, bus.occupancy())

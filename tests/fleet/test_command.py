@@ -14,7 +14,7 @@ from fleet import clock
 from fleet.collecting.broker import Broker, TlsFiles
 from fleet.collecting.intake import Intake
 from fleet.collecting.subscription import Subscription
-from fleet.store import roster
+from fleet.store import fleet_state
 from fleet.store.database import Database
 from fleet.store.paging import Span
 from pipeline import logs
@@ -93,7 +93,9 @@ def test_simulated_buses_leave_a_real_store_as_it_was(address):
     with service(address, simulate=1) as api:
         wait_for(lambda: len(api.get("/api/vehicles").json()) == 2)
     with closing(Database(address)) as database, database.reading() as connection:
-        assert [vehicle.fleet for vehicle in roster.list_vehicles(connection, 0, Span(10)).items] == ["city"]
+        assert [vehicle.fleet for vehicle in fleet_state.list_vehicles(connection, Span(10), 0).items] == [
+            "city"
+        ]
 
 
 def test_the_light_install_has_every_library_that_the_depot_imports():
@@ -115,7 +117,7 @@ for module, owners in packages_distributions().items():
     if not installed & set(owners) and module not in {*sys.stdlib_module_names, "psycopg_binary"}:
         sys.modules[module] = None
 assert all(sys.modules[name] is None for name in ("torch", "openvino", "scipy", "av", "yaml"))
-import pipeline.cli, pipeline.logs, fleet.service
+import pipeline.cli, pipeline.logs, fleet.daemon.service
 """
     subprocess.run([sys.executable, "-c", script, *listed], check=True)
 

@@ -268,7 +268,8 @@ def test_an_estimate_has_its_range_and_captions_are_searched(browser, api, subsc
         subscriber,
         bus.occupancy(0, 0, quality="degraded", ranges=ranges, bays=bays),
         quiet.occupancy(ago_s=600, ranges="odd", bays=bays | {"odd": None}),
-        *[bus.caption(text=text, incident_id=None, trigger="interval") for text in ("A dog.", MARKUP)],
+        bus.caption(text="A dog.", incident_id=None, trigger="interval", ago_s=1),
+        bus.caption(text=MARKUP, incident_id=None, trigger="interval"),
     )
     wait_for(lambda: len(api.get("/api/captions").json()) == 2)
     with tab(browser, str(api.base_url)) as page:

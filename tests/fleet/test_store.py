@@ -16,10 +16,10 @@ from sqlalchemy import Uuid, column, func, select, table
 
 from fleet.alerts.incidents import silence
 from fleet.clock import DAY_S
-from fleet.errors import SetupError
 from fleet.store import alerts, retention, sessions, tables
 from fleet.store.database import Database
 from fleet.vehicles.state import Vehicle
+from pipeline.errors import InputError
 from tests.support.depot import NOW_S, Computer, on_both_databases
 from tests.support.transit import visits
 
@@ -144,7 +144,7 @@ def test_the_format_is_not_changed_under_a_running_collector(first_releases_rows
     monkeypatch.setattr(sessions, "LEASE_S", 0.1)
     with psycopg.connect(address, autocommit=True) as earlier:
         earlier.execute("INSERT INTO sessions VALUES (9, %s, 1e12)", [uuid4()])
-        with pytest.raises(SetupError, match="a collector of an earlier release"):
+        with pytest.raises(InputError, match="a collector of an earlier release"):
             Database(address)
         earlier.execute("UPDATE sessions SET renewed_s = extract(epoch FROM now())")  # It has been killed.
     Database(address).close()
@@ -154,20 +154,20 @@ def test_the_format_is_not_changed_under_a_running_collector(first_releases_rows
 def test_a_newer_format_is_refused(address):
     with closing(Database(address)) as database, database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '99'")
-    with pytest.raises(SetupError, match="format, 99, is from a newer cabinsight"):
+    with pytest.raises(InputError, match="format, 99, is from a newer cabinsight"):
         Database(address)
 
 
 def test_another_programs_database_is_left_as_it_was(tmp_path):
     with closing(sqlite3.connect(tmp_path / "other.db")) as connection:
         connection.execute("CREATE TABLE events (theirs)")
-        with pytest.raises(SetupError, match="events already exists"):
+        with pytest.raises(InputError, match="events already exists"):
             Database(str(tmp_path / "other.db"))
         assert connection.execute("SELECT name FROM sqlite_master").fetchall() == [("events",)]
 
 
 def test_two_collectors_may_not_share_sqlite(depot, address):
-    with pytest.raises(SetupError, match="only PostgreSQL can be shared"):
+    with pytest.raises(InputError, match="only PostgreSQL can be shared"):
         Database(address)
 
 

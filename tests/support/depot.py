@@ -13,9 +13,10 @@ import httpx
 import pytest
 
 from fleet import clock
+from fleet.alerts.webhook import Webhook
 from fleet.collecting.broker import Broker, TlsFiles
-from fleet.service import Service
-from fleet.settings import Settings
+from fleet.daemon.service import Service
+from fleet.daemon.settings import Settings
 from pipeline.events.base import rfc3339, topic
 from pipeline.events.media import MediaFile, Part, media_topic
 from pipeline.http.site import Site
@@ -125,9 +126,8 @@ def service(database, broker=None, webhook=None, simulate=0, token=None):
     """The whole service in this process. Yields a client of its API."""
     port, stop = free_port(), threading.Event()
     site = Site(f"127.0.0.1:{port}", token, token_setting="the token", title="test")
-    settings = Settings(
-        broker and Broker.parse(broker.url, None, TlsFiles()), database, webhook, 30, simulate
-    )
+    broker = broker and Broker.parse(broker.url, None, TlsFiles())
+    settings = Settings(database, broker, webhook and Webhook(webhook), simulate=simulate)
     thread = threading.Thread(target=Service(settings, site, stop).run)
     thread.start()
     try:

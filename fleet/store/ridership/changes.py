@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Table, bindparam, delete
 
-from fleet.store.database import insert
+from fleet.store.database import upsert
 from fleet.store.ridership import queue
 from fleet.store.ridership.tables import door_days, stop_visits, trips
 
@@ -45,16 +45,9 @@ def apply(connection: Connection, lease: UUID, results: Sequence[Changes], now_s
     results = [changes for changes in results if changes.vehicle_id in held]
     for table in (trips, stop_visits, door_days):
         if keys := [key for changes in results for key in changes.deleted.get(table.name, ())]:
-            connection.execute(
-                delete(table).where(*(table.c[name] == bindparam(name) for name in keys[0])), keys
-            )
+            has_key = (table.c[name] == bindparam(name) for name in keys[0])
+            connection.execute(delete(table).where(*has_key), keys)
         stamp = {"stored_s": now_s} if table is stop_visits else {}
-        if rows := [row | stamp for changes in results for row in changes.written.get(table.name, ())]:
-            statement = insert(connection, table)
-            values = {
-                column.name: statement.excluded[column.name] for column in table.c if not column.primary_key
-            }
-            connection.execute(
-                statement.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows
-            )
+        written = (row for changes in results for row in changes.written.get(table.name, ()))
+        upsert(connection, table, [row | stamp for row in written])
     queue.finish(connection, now_s, {changes.vehicle_id: changes.state for changes in results})

@@ -5,13 +5,12 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from fleet.clock import moment
-from fleet.ridership.views import StoredCheck
 from fleet.store.audit import Act
 from fleet.store.history import Scope
 from fleet.store.ridership.changes import Row
 from fleet.store.ridership.tables import checked_stops, ride_checks
-from fleet.views import SIMULATED
+from fleet.store.ridership.views import StoredCheck
+from fleet.store.views import SIMULATED
 
 
 def save(connection: Connection, act: Act, check_id: str, name: str | None, stops: Sequence[Row]) -> None:
@@ -41,26 +40,10 @@ def stops(connection: Connection, scope: Scope) -> Sequence[Any]:
 def sheets(connection: Connection, scope: Scope) -> list[StoredCheck]:
     """Newest first."""
     arrival_s = checked_stops.c.arrival_s
-    figures = (
-        func.count().label("stops"),
-        func.min(arrival_s).label("first_s"),
-        func.max(arrival_s).label("last_s"),
-    )
-    query = (
-        _within(scope, ride_checks, *figures).group_by(*ride_checks.c).order_by(ride_checks.c.number.desc())
-    )
-    return [
-        StoredCheck(
-            check_id=row.id,
-            name=row.name,
-            added=row.added_s and moment(row.added_s),
-            added_by=row.added_by,
-            stops=row.stops,
-            first=moment(row.first_s),
-            last=moment(row.last_s),
-        )
-        for row in connection.execute(query)
-    ]
+    span = func.min(arrival_s).label("first"), func.max(arrival_s).label("last")
+    query = _within(scope, ride_checks, func.count().label("stops"), *span).group_by(*ride_checks.c)
+    rows = connection.execute(query.order_by(ride_checks.c.number.desc()))
+    return [StoredCheck.of(row, check_id=row.id, added=row.added_s) for row in rows]
 
 
 def _within(scope: Scope, *columns: Any) -> Any:

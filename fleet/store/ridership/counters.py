@@ -9,13 +9,14 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, Connection, Label, Table, exists, func, select
 
 from fleet.clock import DAY_S
-from fleet.ridership.views import CounterHealth, DoorHealth
-from fleet.store.history import Scope, name_of
+from fleet.ridership.visits import LAYOVER_S
+from fleet.store.fleet_state import IS_IMPORTED
+from fleet.store.history import Scope
 from fleet.store.ridership import timetables
 from fleet.store.ridership.inputs import door_name
 from fleet.store.ridership.queries import Selection
-from fleet.store.ridership.tables import door_days, trips
-from fleet.store.roster import IS_IMPORTED
+from fleet.store.ridership.tables import door_days, matching, trips
+from fleet.store.ridership.views import CounterHealth, DoorHealth
 from fleet.store.tables import loads, vehicles
 from fleet.vehicles.state import Vehicle
 
@@ -31,49 +32,40 @@ SILENT_CONCERN = 100.0  # Above that of any door that counts.
 _NO_CYCLES = {"cycles": 0, "boardings": None, "alightings": None, "doubtful": 0, "longest_zeros": 0}
 
 
-def rank(
-    connection: Connection, selection: Selection, on_board: dict[int, int], most: int
-) -> list[CounterHealth]:
-    """The worst first. `on_board` is by vehicle, for those whose latest day is not over."""
+def rank(connection: Connection, selection: Selection, now_s: float, most: int) -> list[CounterHealth]:
+    """The worst first."""
+    is_over = selection.last_day is not None and selection.last_day < timetables.today(connection, now_s)
+    on_board = {} if is_over else _on_board(connection, now_s)
     scope = Scope(selection.scope.fleet, selection.scope.vehicle).conditions(door_days.c.service_date)
 
     def by_vehicle(table: Table, *columns: Any, group: Sequence[Any]) -> defaultdict[int, list[Any]]:
-        query = (
-            select(table.c.vehicle_id, *group, *columns).join(vehicles).where(*scope, *selection.days(table))
-        )
+        query = select(table.c.vehicle_id, *group, *columns).join(vehicles)
+        query = query.where(*scope, *selection.days(table))
         rows: defaultdict[int, list[Any]] = defaultdict(list)
         for row in connection.execute(query.group_by(table.c.vehicle_id, *group).order_by(*group)):
             rows[row.vehicle_id].append(row)
         return rows
 
-    sums = [
-        func.sum(door_days.c[name]).label(name) for name in ("cycles", "boardings", "alightings", "doubtful")
-    ]
+    summed = door_days.c["cycles", "boardings", "alightings", "doubtful"]
+    sums = [func.sum(column).label(column.name) for column in summed]
     zeros = func.max(door_days.c.longest_zeros).label("longest_zeros")
+    last_day = func.max(door_days.c.service_date).label("last_day")
     days = by_vehicle(door_days, *sums, group=[door_days.c.service_date])
-    doors = by_vehicle(
-        door_days,
-        *sums,
-        zeros,
-        func.max(door_days.c.service_date).label("last_day"),
-        group=[door_days.c.door],
-    )
+    doors = by_vehicle(door_days, *sums, zeros, last_day, group=[door_days.c.door])
     runs = by_vehicle(trips, func.count().label("trips"), group=[trips.c.service_date])
     fitted = fitted_doors(connection, *scope)
     is_expected = _is_expected(selection, timetables.zone(connection))
     found = []
-    for vehicle in connection.execute(
-        select(*vehicles.c["id", "fleet", "vehicle"], is_expected).where(*scope)
-    ):
+    query = select(*vehicles.c["id", "fleet", "vehicle"], is_expected).where(*scope)
+    for vehicle in connection.execute(query):
         number = vehicle.id
         if days[number] or (fitted[number] and (vehicle.is_expected or runs[number])):
             silences = dict.fromkeys(fitted[number] - {door.door for door in doors[number]}, "in this period")
             for door in doors[number]:
                 cycles_since = sum(day.cycles for day in days[number] if day.service_date > door.last_day)
                 trips_since = sum(day.trips for day in runs[number] if day.service_date > door.last_day)
-                if door.door in fitted[number] and (
-                    cycles_since >= ZEROS_LIMIT or trips_since >= SILENT_TRIPS
-                ):
+                has_run_on = cycles_since >= ZEROS_LIMIT or trips_since >= SILENT_TRIPS
+                if door.door in fitted[number] and has_run_on:
                     silences[door.door] = f"since {door.last_day}"
             found.append(_health(vehicle, days[number], doors[number], silences, on_board.get(number, 0)))
     return sorted(found, key=lambda health: (-health.concern, health.fleet, health.vehicle))[:most]
@@ -90,6 +82,13 @@ def fitted_doors(connection: Connection, *conditions: ColumnElement[bool]) -> de
         if report and (named := report.fields.get("doors")):
             doors[number] = set(map(door_name, named))
     return doors
+
+
+def _on_board(connection: Connection, now_s: float) -> dict[int, int]:
+    """By vehicle, for those that are under way."""
+    load = func.coalesce(vehicles.c.total, matching.c.door_load, 0)
+    query = select(vehicles.c.id, load).join(matching).where(matching.c.door_load_s > now_s - LAYOVER_S)
+    return dict(connection.execute(query).all())
 
 
 def _is_expected(selection: Selection, zone: ZoneInfo) -> Label[bool]:
@@ -115,13 +114,10 @@ def _health(
     surpluses[-1] -= min(on_board, max(surpluses[-1], 0))
     difference = sum(map(abs, surpluses))
     concern = difference / max(boardings + alightings, FEWEST_PEOPLE) / IMBALANCE_LIMIT
-    rows = {door: _NO_CYCLES | {"door": door} for door in silences} | {
-        row.door: row._asdict() for row in door_rows
-    }
-    doors = sorted(
-        (_door(row, door in silences) for door, row in rows.items()),
-        key=lambda door: (-door.concern, door.door),
-    )
+    rows = {door: _NO_CYCLES | {"door": door} for door in silences}
+    rows |= {row.door: row._asdict() for row in door_rows}
+    doors = [_door(row, door in silences) for door, row in rows.items()]
+    doors.sort(key=lambda door: (-door.concern, door.door))
     warnings = [f"The {door} door has sent no count {when}" for door, when in sorted(silences.items())]
     warnings += [f"{boardings:,} boarded and {alightings:,} alighted"] if concern >= 1 else []
     for door in doors:
@@ -131,8 +127,8 @@ def _health(
             warnings.append(
                 f"The {door.door} door was in doubt in {door.doubtful_cycles:,} of {door.cycles:,} cycles"
             )
-    return CounterHealth(
-        **name_of(vehicle),
+    return CounterHealth.of(
+        vehicle,
         days=len(days),
         boardings=boardings if days else None,
         alightings=alightings if days else None,

@@ -4,33 +4,28 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
-from fleet.clock import moment
-from fleet.ridership.views import StoredImport
 from fleet.store import retention
 from fleet.store.database import insert
 from fleet.store.history import Scope
 from fleet.store.ridership import queue
 from fleet.store.ridership.tables import imports
-from fleet.store.tables import cases, events, incidents, loads, notes, vehicles
+from fleet.store.ridership.views import StoredImport
+from fleet.store.tables import cases, events, incidents, loads, of_incident, vehicles
 
 _RIDES = select(imports, *vehicles.c["fleet", "vehicle"]).join(vehicles)
 
 
 def add(connection: Connection, ride: StoredImport) -> None:
     vehicle_id = select(vehicles.c.id).filter_by(fleet=ride.fleet, vehicle=ride.vehicle).scalar_subquery()
-    times = {"first_s": ride.first.timestamp(), "last_s": ride.last.timestamp()}
-    statement = insert(connection, imports).on_conflict_do_nothing()
-    connection.execute(
-        statement.values(vehicle_id=vehicle_id, id=ride.import_id, events=ride.events, **times)
-    )
+    row = {"vehicle_id": vehicle_id, "id": ride.import_id, "events": ride.events}
+    row |= {"first_s": ride.first.timestamp(), "last_s": ride.last.timestamp()}
+    connection.execute(insert(connection, imports).values(row).on_conflict_do_nothing())
 
 
 def newest_first(connection: Connection, scope: Scope) -> list[StoredImport]:
     query = _RIDES.where(*scope.conditions(imports.c.first_s)).order_by(imports.c.first_s.desc())
-    return [
-        StoredImport(**row._asdict(), import_id=row.id, first=moment(row.first_s), last=moment(row.last_s))
-        for row in connection.execute(query)
-    ]
+    rows = connection.execute(query)
+    return [StoredImport.of(row, import_id=row.id, first=row.first_s, last=row.last_s) for row in rows]
 
 
 def forget(connection: Connection, import_id: UUID) -> str | None:
@@ -53,17 +48,9 @@ def forget(connection: Connection, import_id: UUID) -> str | None:
     connection.execute(delete(loads).filter_by(vehicle_id=number).where(is_its(loads.c.at_ms / 1000)))
     own = is_its(events.c.at_s) | events.c.fields.contains(str(import_id))
     connection.execute(delete(events).filter_by(vehicle_id=number).where(own))
-    has_events = exists().where(
-        events.c.vehicle_id == number, events.c.incident_id == incidents.c.incident_id
-    )
+    has_events = exists().where(of_incident(events))
     connection.execute(delete(incidents).filter_by(vehicle_id=number).where(~has_events))
-    emptied = (
-        select(cases.c.id)
-        .filter_by(vehicle_id=number)
-        .where(~exists().where(incidents.c.case_id == cases.c.id))
-    )
-    case_ids = connection.scalars(emptied).all()
-    for key in (notes.c.case_id, cases.c.id):
-        connection.execute(delete(key.table).where(key.in_(case_ids)))
+    is_empty = ~exists().where(incidents.c.case_id == cases.c.id)
+    retention.delete_cases(connection, cases.c.vehicle_id == number, is_empty)
     queue.add(connection, {number: ride.first_s})  # Matching takes its trips and stop visits away.
     return f"{ride.fleet}/{ride.vehicle}"

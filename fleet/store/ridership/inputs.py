@@ -1,11 +1,11 @@
-"""Reading what matching needs of one vehicle: where to resume, what stands, and what it reported."""
+"""Reading what matching needs of one vehicle: where to resume, what is settled, and what it reported."""
 
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Column, Connection, bindparam, func, select
 
 from fleet.clock import DAY_S
 from fleet.ridership.allocation import ONE_HALT_S
@@ -27,51 +27,46 @@ LEAD_S = LAYOVER_S + LONGEST_CYCLE_S  # A trip's boardings begin up to so long b
 _VEHICLE: Any = bindparam("vehicle_id")
 _SINCE: Any = bindparam("since")
 _UNTIL: Any = bindparam("until")
-_TRIPS = select(trips).where(trips.c.vehicle_id == _VEHICLE)
-_VISITS = select(stop_visits).where(stop_visits.c.vehicle_id == _VEHICLE)
-_TRIPS_BEFORE = _TRIPS.where(trips.c.started_s < _UNTIL).order_by(trips.c.started_s.desc()).limit(2)
-_TRIPS_FROM = _TRIPS.where(trips.c.started_s >= _SINCE, trips.c.started_s < _UNTIL)
-_VISITS_FROM = _VISITS.where(stop_visits.c.started_s >= _SINCE, stop_visits.c.started_s < _UNTIL)
-_LAST_VISITS = _VISITS.where(
-    stop_visits.c.started_s < _UNTIL,
-    stop_visits.c.arrival_s > _SINCE - DAY_S / 4,
-    stop_visits.c.departure_s >= _SINCE,
-).order_by(stop_visits.c.started_s, stop_visits.c.position)
+
+
+def _in_period(time: Column[Any], *names: str) -> Any:
+    """One vehicle's rows by `time`, whole or with the named columns. Each statement is built only once."""
+    own = time.table.c
+    query = select(*(own[names] if names else own)).order_by(time)
+    return query.where(own.vehicle_id == _VEHICLE, time >= _SINCE, time < _UNTIL)
+
+
+_TRIPS, _VISITS = _in_period(trips.c.started_s), _in_period(stop_visits.c.started_s)
+_TRIPS_BEFORE = _TRIPS.order_by(None).order_by(trips.c.started_s.desc()).limit(2)
+_EVENTS = _in_period(events.c.at_s, "type", "at_s", "time_uncertain", "fields")
+_CLAIMS = _in_period(agency_reports.c.at_s, "at_s", "trip_id", "lat", "lon")
 _REPORTS = (
-    select(loads.c.at_ms, loads.c.seq, loads.c.lat, loads.c.lon, *loads.c["total", "least", "most", "good"])
+    _in_period(loads.c.at_ms, "at_ms", "seq", "lat", "lon", "total", "least", "most", "good")
     .add_columns(*loads.c["doors_open", "doors", "in_service", "trip_id"])
-    .where(loads.c.vehicle_id == _VEHICLE, loads.c.at_ms >= _SINCE, loads.c.at_ms < _UNTIL, IS_DATED)
-    .order_by(loads.c.at_ms, loads.c.seq)
+    .where(IS_DATED)
+    .order_by(loads.c.seq)
 )
-_EVENTS = select(*events.c["type", "at_s", "time_uncertain", "fields"]).where(
-    events.c.vehicle_id == _VEHICLE, events.c.at_s >= _SINCE, events.c.at_s < _UNTIL
-)
-_CLAIMS = (
-    select(*agency_reports.c["at_s", "trip_id", "lat", "lon"])
+_LAST_VISITS = (
+    select(stop_visits)
     .where(
-        agency_reports.c.vehicle_id == _VEHICLE,
-        agency_reports.c.at_s >= _SINCE,
-        agency_reports.c.at_s < _UNTIL,
+        stop_visits.c.vehicle_id == _VEHICLE,
+        stop_visits.c.started_s < _UNTIL,
+        stop_visits.c.arrival_s > _SINCE - DAY_S / 4,
+        stop_visits.c.departure_s >= _SINCE,
     )
-    .order_by(agency_reports.c.at_s)
+    .order_by(stop_visits.c.started_s, stop_visits.c.position)
 )
-_NEXT_NEWS = select(
-    select(func.min(loads.c.at_ms))
-    .where(loads.c.vehicle_id == _VEHICLE, loads.c.at_ms >= _UNTIL)
-    .scalar_subquery(),
-    select(func.min(events.c.at_s))
-    .where(events.c.vehicle_id == _VEHICLE, events.c.at_s >= _SINCE)
-    .scalar_subquery(),
-)
+_NEXT_LOAD = select(func.min(loads.c.at_ms)).where(loads.c.vehicle_id == _VEHICLE, loads.c.at_ms >= _SINCE)
+_NEXT_EVENT = select(func.min(events.c.at_s)).where(events.c.vehicle_id == _VEHICLE, events.c.at_s >= _SINCE)
 
 
 class VehicleStore:
     def __init__(self, connection: Connection, vehicle_id: int) -> None:
         self._connection, self._vehicle_id = connection, vehicle_id
 
-    def resume_s(self, news_s: float, has_timetable: bool) -> float:
-        """From when on news of this time can change anything: its own trip, and the one before."""
-        reach_s = since_s = news_s - REACH_S
+    def resume_s(self, event_s: float, has_timetable: bool) -> float:
+        """The earliest time that a new event can affect: the start of its trip, or of the one before."""
+        reach_s = since_s = event_s - REACH_S
         for trip in self._rows(_TRIPS_BEFORE, until=reach_s):
             if trip.ended_s < since_s - LONGEST_UNMATCHED_S:
                 break
@@ -91,47 +86,42 @@ class VehicleStore:
         for trip in self._rows(_TRIPS_BEFORE, until=until_s):
             day = date.fromisoformat(trip.service_date)
             duty = Duty(trip.trip_id, day, trip.block_id, trip.due_s, trip.due_end_s)
-            return Settled(
-                until_s, duty, max(trip.ended_s, trip.started_s + 1), trip.core_ended_s, carried, parts
-            )
+            ended_s = max(trip.ended_s, trip.started_s + 1)
+            return Settled(until_s, duty, ended_s, trip.core_ended_s, carried, parts)
         return Settled(until_s, carried=carried, cycles=parts)
 
     def history(self, since_s: float, until_s: float) -> History:
+        counts = self._rows(_REPORTS, _ms(since_s), _ms(until_s))
         reports = [
             Report(at_ms / 1000, seq, lat, lon, _cabin(total, least, most, good), *rest)
-            for at_ms, seq, lat, lon, total, least, most, good, *rest in self._rows(
-                _REPORTS, *map(_ms, (since_s, until_s))
-            )
+            for at_ms, seq, lat, lon, total, least, most, good, *rest in counts
         ]
         cycles, seqs = [], []
         for event_type, at_s, time_uncertain, text in self._rows(_EVENTS, since_s, until_s):
             fields = from_json(text)
             seqs += [int(fields["seq"])] if fields.get("seq") else []
             cycles += [_cycle(fields, at_s, time_uncertain)] if event_type == "door" else []
-        claims = [
-            Claim(at_s, trip_id, "agency", *at)
-            for at_s, trip_id, *at in self._rows(_CLAIMS, since_s, until_s)
-        ]
+        claimed = self._rows(_CLAIMS, since_s, until_s)
+        claims = [Claim(at_s, trip_id, "agency", *place) for at_s, trip_id, *place in claimed]
         return History(reports, sorted(cycles, key=lambda cycle: (cycle.opened_s, cycle.id)), claims, seqs)
 
-    def next_news_s(self, since_s: float) -> float | None:
-        load_ms, event_s = self._rows(_NEXT_NEWS, since_s, _ms(since_s))[0]
+    def next_event_s(self, since_s: float) -> float | None:
+        [[load_ms]], [[event_s]] = self._rows(_NEXT_LOAD, _ms(since_s)), self._rows(_NEXT_EVENT, since_s)
         return min(filter(None, (load_ms and load_ms / 1000, event_s)), default=None)
 
     def trips(self, since_s: float, until_s: float) -> Sequence[Any]:
-        return self._rows(_TRIPS_FROM, since_s, until_s)
+        return self._rows(_TRIPS, since_s, until_s)
 
     def visits(self, since_s: float, until_s: float) -> Sequence[Any]:
-        return self._rows(_VISITS_FROM, since_s, until_s)
+        return self._rows(_VISITS, since_s, until_s)
 
     def cycles_on(self, service_date: str) -> Sequence[Any]:
         query = select(*stop_visits.c["started_s", "position", "cycles"]).filter_by(service_date=service_date)
         return self._rows(query.where(stop_visits.c.vehicle_id == _VEHICLE, stop_visits.c.cycles != "[]"))
 
     def _rows(self, query: Any, since: float = 0, until: float = 0) -> Sequence[Any]:
-        return self._connection.execute(
-            query, {"vehicle_id": self._vehicle_id, "since": since, "until": until}
-        ).all()
+        values = {"vehicle_id": self._vehicle_id, "since": since, "until": until}
+        return self._connection.execute(query, values).all()
 
 
 def door_name(sent: str) -> str:

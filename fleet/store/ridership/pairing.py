@@ -14,9 +14,9 @@ from sqlalchemy import Connection, bindparam, select
 from fleet.ridership.ride_checks import CheckedRow
 from fleet.ridership.sheets import Names, loose_name
 from fleet.ridership.vehicle_ids import Matched
-from fleet.ridership.views import UnusedRow
 from fleet.store.ridership.changes import Row
 from fleet.store.ridership.tables import door_days, stop_visits, timetables, trips
+from fleet.store.ridership.views import UnusedRow
 from fleet.store.tables import vehicles
 
 WATCH_ERROR_S = 600  # How far a noted time may be from the visit's.
@@ -84,15 +84,9 @@ class _Day:
 
     def __init__(self, connection: Connection, day: date, ids: Matched) -> None:
         self._connection, self._day = connection, day.isoformat()
-        query = (
-            select(
-                *trips.c["vehicle_id", "started_s", "trip_id"],
-                *vehicles.c["fleet", "vehicle"],
-                timetables.c.zone,
-            )
-            .join(vehicles)
-            .join(timetables, timetables.c.digest == trips.c.timetable)
-        )
+        columns = *trips.c["vehicle_id", "started_s", "trip_id"], *vehicles.c["fleet", "vehicle"]
+        query = select(*columns, timetables.c.zone).join(vehicles)
+        query = query.join(timetables, timetables.c.digest == trips.c.timetable)
         found = connection.execute(query.where(trips.c.service_date == self._day)).all()
         self._vehicles = {trip.vehicle_id: (trip.fleet, trip.vehicle, ZoneInfo(trip.zone)) for trip in found}
         self._vehicle_names = Names(
@@ -102,9 +96,8 @@ class _Day:
         )
         self._trip_ids = Names((trip.trip_id, (trip.vehicle_id, trip.started_s)) for trip in found)
         self._doors: defaultdict[int, list[str]] = defaultdict(list)
-        for number, door in connection.execute(
-            select(*door_days.c["vehicle_id", "door"]).filter_by(service_date=self._day)
-        ):
+        doors = select(*door_days.c["vehicle_id", "door"]).filter_by(service_date=self._day)
+        for number, door in connection.execute(doors):
             self._doors[number].append(door)
         self._visits: dict[int, tuple[Names[Visit], Names[Visit]]] = {}
 
@@ -139,12 +132,10 @@ class _Day:
     def _find(self, row: CheckedRow) -> list[Visit]:
         """One visit or, at a terminus, the last of one trip and the first of the next."""
         runs = self._trip_ids.find(row.trip_id) if row.trip_id else None
-        numbers = (
-            self._vehicle_names.find(row.vehicle) if row.vehicle else [number for number, _ in runs or ()]
-        )
+        named = self._vehicle_names.find(row.vehicle) if row.vehicle else [number for number, _ in runs or ()]
         numbers = [
             number
-            for number in dict.fromkeys(numbers)
+            for number in dict.fromkeys(named)
             if not row.fleet or loose_name(row.fleet) == loose_name(self._vehicles[number][0])
         ]
         if not numbers or runs == []:
@@ -171,9 +162,8 @@ class _Day:
 
     def _at_stop(self, number: int, row: CheckedRow) -> list[Visit]:
         if number not in self._visits:
-            visits = list(
-                map(Visit._make, self._connection.execute(_VISITS, {"day": self._day, "number": number}))
-            )
+            rows = self._connection.execute(_VISITS, {"day": self._day, "number": number})
+            visits = list(map(Visit._make, rows))
             self._visits[number] = (
                 Names((text, visit) for visit in visits for text in (visit.stop_id, visit.stop_name)),
                 Names((str(visit.stop_sequence), visit) for visit in visits),

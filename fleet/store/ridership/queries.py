@@ -1,19 +1,20 @@
-"""Questions about trips and stop visits."""
+"""Queries of trips and stop visits."""
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, Select, Table, case, func, select
 
-from fleet.clock import moment
-from fleet.ridership import views
-from fleet.store.history import Scope, name_of
+from fleet.store.history import Scope
 from fleet.store.paging import Page, Span, fetch
+from fleet.store.ridership import views
 from fleet.store.ridership.tables import matching, stop_visits, trips
 from fleet.store.tables import vehicles
 from pipeline.events.base import Location
+
+Totals = TypeVar("Totals", bound=views.Totals)
 
 _ITS_TRIP = (
     (trips.c.vehicle_id == stop_visits.c.vehicle_id)
@@ -73,26 +74,9 @@ def list_trips(connection: Connection, span: Span, selection: Selection) -> Page
     return fetch(connection, query, list(trips.c["started_s", "vehicle_id"]), span, _trip, descending=True)
 
 
-def route_totals(connection: Connection, selection: Selection) -> list[views.RouteTotal]:
-    return [views.RouteTotal(**row) for row in _totals(connection, selection, trips.c.route_id)]
-
-
-def route_by_day(connection: Connection, selection: Selection) -> list[views.RouteDay]:
-    return [
-        views.RouteDay(**row)
-        for row in _totals(connection, selection, trips.c.service_date, trips.c.route_id)
-    ]
-
-
-def route_by_hour(connection: Connection, selection: Selection) -> list[views.RouteHour]:
-    return [
-        views.RouteHour(**row) for row in _totals(connection, selection, trips.c.hour, trips.c.direction_id)
-    ]
-
-
-def _totals(
-    connection: Connection, selection: Selection, *groups: ColumnElement[Any]
-) -> list[dict[Any, Any]]:
+def totals(connection: Connection, selection: Selection, view: type[Totals], *by: str) -> list[Totals]:
+    """One `view` for each value of the named columns of `trips`."""
+    groups = trips.c[by]
     query = _trips(
         selection,
         *groups,
@@ -106,15 +90,12 @@ def _totals(
         func.max(trips.c.peak_load).label("peak_load"),
     )
     ordered = query.group_by(*groups).order_by(*(group.nulls_first() for group in groups))
-    return list(map(dict, connection.execute(ordered).mappings()))
+    return list(map(view.of, connection.execute(ordered)))
 
 
 def _trips(selection: Selection, *columns: Any) -> Select[Any]:
-    return (
-        select(*columns)
-        .select_from(trips.join(vehicles))
-        .where(*selection.conditions(trips, trips.c.started_s))
-    )
+    within = selection.conditions(trips, trips.c.started_s)
+    return select(*columns).select_from(trips.join(vehicles)).where(*within)
 
 
 def _visits(selection: Selection) -> Select[Any]:
@@ -125,26 +106,21 @@ def _visits(selection: Selection) -> Select[Any]:
 
 def _visit(row: Any) -> views.StopVisit:
     source = "doors" if row.cabin_count is None else "cabin"
-    derived = {
-        "trip_start": row.trip_id and moment(row.started_s),
-        "match": row.match or "unmatched",
-        "location": None if row.lat is None else Location(lat=row.lat, lon=row.lon),
-        "arrival": moment(row.arrival_s),
-        "departure": moment(row.departure_s),
-        "scheduled_arrival": row.due_arrival_s and moment(row.due_arrival_s),
-        "cabin_range": None if row.cabin_least is None else (row.cabin_least, row.cabin_most),
-        "scheduled_departure": row.due_departure_s and moment(row.due_departure_s),
-        "load_source": None if row.load is None else source,
-        "reasons": from_json(row.reasons),
-    }
-    return views.StopVisit.model_validate(row._asdict() | name_of(row) | derived)
+    return views.StopVisit.of(
+        row,
+        trip_start=row.trip_id and row.started_s,
+        match=row.match or "unmatched",
+        location=None if row.lat is None else Location(lat=row.lat, lon=row.lon),
+        arrival=row.arrival_s,
+        departure=row.departure_s,
+        scheduled_arrival=row.due_arrival_s,
+        scheduled_departure=row.due_departure_s,
+        cabin_range=None if row.cabin_least is None else (row.cabin_least, row.cabin_most),
+        load_source=None if row.load is None else source,
+        reasons=from_json(row.reasons),
+    )
 
 
 def _trip(row: Any) -> views.Trip:
-    derived = {
-        "scheduled_start": moment(row.due_s),
-        "start": moment(row.started_s),
-        "end": moment(row.ended_s),
-        "whole": bool(row.first_stop_id and row.last_stop_id),
-    }
-    return views.Trip.model_validate(row._asdict() | name_of(row) | derived)
+    whole = bool(row.first_stop_id and row.last_stop_id)
+    return views.Trip.of(row, scheduled_start=row.due_s, start=row.started_s, end=row.ended_s, whole=whole)

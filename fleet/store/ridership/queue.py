@@ -1,9 +1,10 @@
 """The vehicles whose trips need matching again. Collectors share them out by leases.
 
-After a new timetable, a vehicle with no news is reviewed: its past is searched for a trip that was left
-unmatched. A review changes no rows. It only puts the vehicle in the queue from that trip on.
+After a new timetable, a vehicle with no new events is reviewed: its past is searched for a trip that was
+left unmatched. A review changes no rows. It only puts the vehicle in the queue from that trip on.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -17,8 +18,8 @@ from fleet.store.tables import vehicles
 LEASE_S = 30.0  # After this, another collector takes over the work of one that died.
 REST_S = 5.0  # Between two turns of one vehicle, in which a backlog's events gather.
 
-_HAS_NEWS = matching.c.since_s.is_not(None) | matching.c.taken_s.is_not(None)
-IS_BEHIND = _HAS_NEWS | matching.c.review_s.is_not(None)
+_HAS_EVENTS = matching.c.since_s.is_not(None) | matching.c.taken_s.is_not(None)
+_IS_BEHIND = _HAS_EVENTS | matching.c.review_s.is_not(None)
 
 
 class Job(NamedTuple):
@@ -28,14 +29,14 @@ class Job(NamedTuple):
     is_review: bool
 
 
-def add(connection: Connection, news_s: Mapping[int, float], with_doors: Collection[int] = ()) -> None:
-    """`news_s` is when each vehicle's earliest news happened.
+def add(connection: Connection, since_s: Mapping[int, float], with_doors: Collection[int] = ()) -> None:
+    """`since_s` is when each vehicle's earliest new event happened.
 
     Without a timetable, a vehicle is of interest only from its first door cycle on.
     """
-    if not news_s:
+    if not since_s:
         return
-    wanted = set(news_s)
+    wanted = set(since_s)
     if not connection.scalar(select(exists().select_from(timetables))):
         known = connection.scalars(select(matching.c.vehicle_id).where(matching.c.vehicle_id.in_(wanted)))
         wanted &= {*known, *with_doors}
@@ -43,11 +44,10 @@ def add(connection: Connection, news_s: Mapping[int, float], with_doors: Collect
         statement = insert(connection, matching)
         new_s = statement.excluded.since_s
         is_earlier = matching.c.since_s.is_(None) | (new_s < matching.c.since_s)
+        key = matching.primary_key
         connection.execute(
-            statement.on_conflict_do_update(
-                index_elements=["vehicle_id"], set_={"since_s": new_s}, where=is_earlier
-            ),
-            [{"vehicle_id": number, "since_s": news_s[number], "due_s": 0.0} for number in sorted(wanted)],
+            statement.on_conflict_do_update(index_elements=key, set_={"since_s": new_s}, where=is_earlier),
+            [{"vehicle_id": number, "since_s": since_s[number], "due_s": 0.0} for number in sorted(wanted)],
         )
 
 
@@ -55,30 +55,34 @@ def review(connection: Connection, since_s: Mapping[int, float]) -> None:
     """A turn that is under way used the old timetable, so its lease is ended."""
     if since_s:
         statement = insert(connection, matching)
-        values = {
-            "review_s": _earlier(statement.excluded.review_s, matching.c.review_s),
-            "lease": None,
-            "due_s": 0.0,
-        }
+        review_s = _earlier(statement.excluded.review_s, matching.c.review_s)
+        values = {"review_s": review_s, "lease": None, "due_s": 0.0}
         connection.execute(
             statement.on_conflict_do_update(index_elements=["vehicle_id"], set_=values),
             [{"vehicle_id": number, "review_s": since_s[number], "due_s": 0.0} for number in sorted(since_s)],
         )
 
 
-def is_waiting(now_s: float) -> ColumnElement[bool]:
+def has_due(connection: Connection, now_s: float) -> bool:
+    return bool(connection.scalar(select(exists().where(_is_due(now_s)))))
+
+
+def count_waiting(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(_IS_BEHIND)).scalar_one()
+
+
+def _is_due(now_s: float) -> ColumnElement[bool]:
     # A due time beyond any lease was written before the clock was put back.
     is_due = (matching.c.due_s <= now_s) | (matching.c.due_s > now_s + 2 * LEASE_S)
-    return IS_BEHIND & is_due
+    return _IS_BEHIND & is_due
 
 
 def take(connection: Connection, lease: UUID, now_s: float, most: int) -> list[Job]:
     """Those that have waited longest. Reviews come last."""
     since_s = _earlier(matching.c.since_s, matching.c.taken_s)
-    query = select(
-        matching.c.vehicle_id, vehicles.c.fleet, func.coalesce(since_s, matching.c.review_s), ~_HAS_NEWS
-    )
-    query = query.join(vehicles).where(is_waiting(now_s)).order_by(~_HAS_NEWS, matching.c.due_s)
+    start_s = func.coalesce(since_s, matching.c.review_s)
+    query = select(matching.c.vehicle_id, vehicles.c.fleet, start_s, ~_HAS_EVENTS)
+    query = query.join(vehicles).where(_is_due(now_s)).order_by(~_HAS_EVENTS, matching.c.due_s)
     query = query.limit(most).with_for_update(of=matching, skip_locked=True)
     jobs = [Job(*row) for row in connection.execute(query)]
     connection.execute(
@@ -91,25 +95,19 @@ def take(connection: Connection, lease: UUID, now_s: float, most: int) -> list[J
 
 def still_held(connection: Connection, lease: UUID, vehicle_ids: Collection[int]) -> set[int]:
     """Locks them, in the order in which events are stored."""
-    query = select(matching.c.vehicle_id).where(
-        matching.c.vehicle_id.in_(vehicle_ids), matching.c.lease == lease
-    )
+    query = select(matching.c.vehicle_id).filter_by(lease=lease).where(matching.c.vehicle_id.in_(vehicle_ids))
     return set(connection.scalars(query.order_by(matching.c.vehicle_id).with_for_update()))
 
 
 def finish(connection: Connection, now_s: float, results: Mapping[int, Mapping[str, Any]]) -> None:
     """Each result has `taken_s`, where work is left, and the columns that say where the vehicle is."""
     statement = update(matching).where(matching.c.vehicle_id == bindparam("number")).values(lease=None)
-    rows = [
-        {
-            "number": number,
-            "due_s": now_s + (0 if result["taken_s"] or "review_s" in result else REST_S),
-            **result,
-        }
-        for number, result in results.items()
-    ]
-    for columns in {tuple(row) for row in rows}:
-        connection.execute(statement, [row for row in rows if tuple(row) == columns])
+    by_columns = defaultdict(list)
+    for number, result in results.items():
+        rest_s = 0 if result["taken_s"] or "review_s" in result else REST_S
+        by_columns[tuple(result)].append({"number": number, "due_s": now_s + rest_s, **result})
+    for rows in by_columns.values():
+        connection.execute(statement, rows)
 
 
 def _earlier(first: ColumnElement[Any], second: ColumnElement[Any]) -> ColumnElement[float]:

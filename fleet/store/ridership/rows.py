@@ -9,38 +9,22 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json, to_json
 
-from fleet.ridership.current import CurrentTrip
 from fleet.ridership.journeys import Settled
 from fleet.ridership.matching import core_s
 from fleet.ridership.options import Option
 from fleet.ridership.reports import History
 from fleet.ridership.visits import Journey
 from fleet.store.ridership.changes import Row
+from fleet.store.ridership.tables import stop_visits
+from fleet.store.views import CurrentTrip
 from fleet.timetable.values import gtfs_time
 
-PULL_IN_S = (
-    3_600.0  # Door cycles so soon after a trip, such as on the way to the garage, are of its service day.
-)
-_COPIED = (
-    "arrival_s",
-    "departure_s",
-    "interpolated",
-    "boardings",
-    "alightings",
-    "balanced_boardings",
-    "balanced_alightings",
-    "cabin_count",
-    "load",
-    "quality",
-)
+PULL_IN_S = 3_600.0  # Door cycles so soon after a trip, as on the way to the garage, are of its service day.
 
 
 def trip_row(journey: Journey, option: Option, digest: str) -> Row:
-    trip, visits = option.trip, journey.visits
-    route, counted = (
-        option.timetable.routes[trip.route],
-        [visit for visit in visits if visit.quality != "none"],
-    )
+    trip, visits, route = option.trip, journey.visits, option.timetable.routes[option.trip.route]
+    counted = [visit for visit in visits if visit.quality != "none"]
     loads = [visit.load for visit in (visits[:-1] if journey.to_terminus else visits)]
     due = datetime.fromtimestamp(option.due_s, option.timetable.zone)
     stops = [option.timetable.stops[option.traversal.pattern.stops[end]] for end in (0, -1)]
@@ -85,10 +69,9 @@ def visit_rows(journeys: Iterable[Journey], settled: Settled, zone: ZoneInfo) ->
 def _visit_rows(journey: Journey, day: date) -> Iterator[Row]:
     for position, visit in enumerate(journey.visits, start=1 if journey.option else 0):
         call = visit.call
-        place: Any = (
-            call.stop if call else next((cycle for cycle in visit.cycles if cycle.lat is not None), None)
-        )
-        yield {name: getattr(visit, name) for name in _COPIED} | {
+        located = (cycle for cycle in visit.cycles if cycle.lat is not None)
+        place: Any = call.stop if call else next(located, None)
+        yield {name: value for name, value in vars(visit).items() if name in stop_visits.c} | {
             "started_s": journey.started_s,
             "position": position,
             "service_date": day.isoformat(),

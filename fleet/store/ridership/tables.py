@@ -26,7 +26,7 @@ matching = Table(
     *required(due_s=Double),
     *optional(since_s=Double, taken_s=Double, lease=Uuid),
     *optional(review_s=Double),  # How far the search for trips that only a newer timetable matches has got.
-    *optional(trip=Text, trip_s=Double),  # A `fleet.views.CurrentTrip`.
+    *optional(trip=Text, trip_s=Double),  # A `fleet.store.views.CurrentTrip`.
     *optional(agency_id=Text, door_load=Integer, door_load_s=Double),
 )
 

@@ -29,6 +29,10 @@ def zone(connection: Connection) -> ZoneInfo:
     return ZoneInfo(connection.scalar(query) or "UTC")
 
 
+def today(connection: Connection, now_s: float) -> date:
+    return moment(now_s).astimezone(zone(connection)).date()
+
+
 def in_force(versions: Sequence[Any], day: str) -> Any | None:
     """The newest that covers the day. So one published ahead of its time waits until it begins."""
     return next((version for version in versions if version.first_day <= day <= version.last_day), None)
@@ -43,9 +47,8 @@ def adopt(connection: Connection, row: Mapping[str, Any], now_s: float) -> None:
         return
     begins_s = 0 if is_first else day_start_s(date.fromisoformat(row["first_day"]), ZoneInfo(row["zone"]))
     later = loads.c.vehicle_id == vehicles.c.id, loads.c.at_ms >= round(begins_s * 1000)
-    found = connection.execute(
-        select(vehicles.c.id, select(func.min(loads.c.at_ms)).where(*later).scalar_subquery())
-    )
+    first_ms = select(func.min(loads.c.at_ms)).where(*later).scalar_subquery()
+    found = connection.execute(select(vehicles.c.id, first_ms))
     since_s = {number: at_ms / 1000 for number, at_ms in found if at_ms is not None}
     # The first one also brings the time zone, which changes the service day of visits off any trip.
     (queue.add if is_first else queue.review)(connection, since_s)
@@ -57,8 +60,8 @@ def forget_simulated(connection: Connection) -> None:
 
 def expire(connection: Connection, now_s: float, before_s: float) -> None:
     """One goes when it has long been replaced, is not in force, and no stored trip was matched with it."""
-    versions, today = newest_first(connection), moment(now_s).date().isoformat()
+    versions, day = newest_first(connection), moment(now_s).date().isoformat()
     for newer, older in pairwise(versions):
-        if newer.adopted_s < before_s and older is not in_force(versions, today):
+        if newer.adopted_s < before_s and older is not in_force(versions, day):
             is_used = exists().where(trips.c.timetable == older.digest)
             connection.execute(delete(timetables).where(timetables.c.digest == older.digest, ~is_used))

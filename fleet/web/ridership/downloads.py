@@ -1,20 +1,15 @@
 """TIDES and GTFS-ride files."""
 
-import csv
-import io
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
 from fleet.ridership.exports import BOARD_ALIGHT, TIDES, Export, Visit
-from fleet.store.paging import Page, Span
 from fleet.store.ridership import queries
 from fleet.store.ridership.counters import fitted_doors
-from fleet.web.common import MAX_PAGE_SIZE, Acting, Store, attachment
+from fleet.web.common import Acting, Store, attachment
 from fleet.web.ridership.common import Ids, Selected
-from fleet.web.spreadsheet import as_text
+from fleet.web.spreadsheet import all_of, csv_file
 
 router = APIRouter(
     prefix="/api", default_response_class=Response, responses={200: {"content": {"text/csv": {}}}}
@@ -38,34 +33,11 @@ class Download:
 
     def of(self, export: Export, name: str) -> Response:
         """The standards fix each file's name."""
-        with self._database.writing() as connection:
-            self._act.log(
-                connection, "export", f"{name}, {self._filter[:300].replace(chr(0), '') or 'all days'}"
-            )
-        chunks = self._chunks(export, self._fetch(None))
-        return StreamingResponse(chunks, media_type="text/csv", headers=attachment(name))
-
-    def _fetch(self, cursor: str | None) -> Page[Any]:
-        with self._database.reading() as connection:  # Not held between pages: the download may be slow.
-            return queries.visits_by_trip(connection, Span(MAX_PAGE_SIZE, cursor), self._selection)
-
-    def _chunks(self, export: Export, page: Page[Any]) -> Iterator[str]:
-        columns = export.columns.split()
-        yield ",".join(columns) + "\r\n"
-        while True:
-            text = io.StringIO()
-            visits = (
-                Visit(row, self._ids, self._doors[row.vehicle_id], self._balanced) for row in page.items
-            )
-            rows = (row for visit in visits for row in export.rows(visit))
-            cells = ([row.get(column) for column in columns] for row in rows)
-            csv.writer(text).writerows(
-                [as_text(c) if isinstance(c, str) else c for c in row] for row in cells
-            )
-            yield text.getvalue()
-            if not page.cursor:
-                return
-            page = self._fetch(page.cursor)
+        detail = f"{name}, {self._filter[:300].replace(chr(0), '') or 'all days'}"
+        self._database.write(self._act.log, "export", detail)
+        stored = all_of(self._database, queries.visits_by_trip, self._selection)
+        visits = (Visit(row, self._ids, self._doors[row.vehicle_id], self._balanced) for row in stored)
+        return csv_file(name, export.columns.split(), (row for visit in visits for row in export.rows(visit)))
 
 
 Wanted = Annotated[Download, Depends()]

@@ -4,17 +4,16 @@ import hashlib
 from typing import Annotated, Any
 from uuid import UUID
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query, Request
 from sqlalchemy import select
 
-from fleet.ridership import views
-from fleet.ridership.imports import MAX_BYTES, RideError, import_ride
+from fleet.ridership.imports import MAX_BYTES, import_ride
 from fleet.ridership.ride_checks import judge, read_ride_check
-from fleet.ridership.sheets import DateOrder, SheetError
+from fleet.ridership.sheets import DateOrder
 from fleet.store import retention
-from fleet.store.ridership import checks, imports, pairing
-from fleet.store.roles import Role
-from fleet.store.roster import IS_IMPORTED
+from fleet.store.fleet_state import IS_IMPORTED
+from fleet.store.people import Role
+from fleet.store.ridership import checks, imports, pairing, views
 from fleet.store.tables import vehicles
 from fleet.web.common import NO_NUL, Acting, NameInPath, Scoped, Store, needs
 from fleet.web.ridership.common import Ids, Upload
@@ -48,10 +47,7 @@ def add_ride_check(
     ] = None,
 ) -> views.RideCheck:
     """Compare counts made by hand with the vehicles' own, and keep them. Answers for this sheet alone."""
-    try:
-        rows, unread = read_ride_check(content, dates)
-    except SheetError as error:
-        raise HTTPException(422, str(error)) from None
+    rows, unread = read_ride_check(content, dates)
     with database.reading() as connection:
         stops, unpaired = pairing.pair(connection, rows, ids.now(connection))
     check_id = hashlib.sha256(content).hexdigest()[:16]
@@ -81,20 +77,15 @@ def remove_ride_check(database: Store, act: Acting, check_id: NameInPath) -> Non
 @router.post("/imports", dependencies=needs(Role.ADMINISTRATOR), openapi_extra=_file("application/jsonl"))
 def add_import(request: Request, database: Store, act: Acting, content: Upload) -> views.Imported:
     """Load the output of `cabinsight analyze --ride`. It is marked as imported, and raises no alert."""
-    try:
-        imported = import_ride(content, database, request.app.state.intake)
-    except RideError as error:
-        raise HTTPException(422, str(error)) from None
-    with database.writing() as connection:
-        act.log(connection, "import", f"{imported.fleet}/{imported.vehicle}: {imported.events} events")
+    imported = import_ride(content, database, request.app.state.intake)
+    database.write(act.log, "import", f"{imported.fleet}/{imported.vehicle}: {imported.events} events")
     return imported
 
 
 @router.get("/imports")
 def list_imports(database: Store, scope: Scoped) -> list[views.StoredImport]:
     """The imported rides, the latest first."""
-    with database.reading() as connection:
-        return imports.newest_first(connection, scope)
+    return database.read(imports.newest_first, scope)
 
 
 @router.delete("/imports/{import_id}", status_code=204, dependencies=needs(Role.ADMINISTRATOR))

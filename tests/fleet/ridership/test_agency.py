@@ -7,9 +7,9 @@ import httpx
 import pytest
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 
-from fleet.errors import SetupError
 from fleet.ridership.agency import AgencyFeed
 from fleet.ridership.vehicle_ids import AgencyIds, UnusedIds
+from pipeline.errors import InputError
 from tests.support.depot import NOW_S, Computer, on_both_databases
 from tests.support.transit import OUT, Driver, adopt, agency_ids, degrees, visits, write_feed
 
@@ -133,5 +133,5 @@ def test_rows_of_vehicle_ids_that_are_unclear_or_match_nothing_are_listed(depot,
 
 @pytest.mark.parametrize("header", ["vehicle,code", "id,code"])
 def test_a_file_without_both_columns_is_refused(tmp_path, header):
-    with pytest.raises(SetupError, match="It needs the columns vehicle and agency_id"):
+    with pytest.raises(InputError, match="It needs the columns vehicle and agency_id"):
         read_ids(tmp_path, f"{header}\nbus-1,11\n")

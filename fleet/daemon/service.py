@@ -1,4 +1,4 @@
-"""`cabinsight fleet`: the parts, and the threads that keep them going."""
+"""Starts the parts of the depot, and repeats the work of each on a thread."""
 
 import logging
 import socket
@@ -6,36 +6,47 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from platformdirs import user_data_path
 from sqlalchemy.exc import SQLAlchemyError
 
 from fleet import clock
-from fleet.alerts.webhook import Webhook
 from fleet.collecting.collector import Collector
 from fleet.collecting.intake import Intake
 from fleet.collecting.subscription import BATCH_MESSAGES
-from fleet.ridership.service import Ridership
-from fleet.settings import Settings, web_address
+from fleet.daemon.settings import Settings
+from fleet.ridership.agency import POLL_S, AgencyFeed
+from fleet.ridership.feed_watcher import FeedWatcher, timetable_row
+from fleet.ridership.imports import import_file
+from fleet.ridership.matcher import Matcher
+from fleet.ridership.vehicle_ids import UnusedIds
+from fleet.ridership.worker import Worker
 from fleet.simulated.buses import Message, Simulation
+from fleet.simulated.town import write_feed
 from fleet.store import retention, watch
 from fleet.store.database import Database, describe
 from fleet.store.ridership import timetables
+from fleet.store.views import SIMULATED
+from fleet.timetable.files import Feed
 from fleet.vehicles.dating import STALE_AFTER_S
-from fleet.views import SIMULATED
 from fleet.web.site import add_routes
+from pipeline.errors import InputError
 from pipeline.http.site import Site
 
 log = logging.getLogger(__name__)
 
 TICK_S = 1.0
-SUBSCRIBE_WAIT_S = 2.0  # Whoever sees the site come up may publish at once, so subscribe first.
+SUBSCRIBE_WAIT_S = 2.0  # A client may publish as soon as the site is up, so the depot subscribes first.
 CALLERS = 4  # Webhook calls side by side, so that one slow answer holds up no other alert.
 EXPIRE_EVERY_S = 3_600.0
 EXPIRE_PAUSE_S = 0.05  # After each vehicle: storing comes first.
-WATCH_PAUSE_S = 0.1  # Between two lots of alerts, for the same reason.
+WATCH_PAUSE_S = 0.1  # Between two batches of alerts, for the same reason.
+MATCH_PAUSE_S = 0.5
+CHECK_PAUSE_S = 2.0  # For the timetable's files and the vehicle ids.
 STOP_WAIT_S = 2.0
 
 
@@ -45,6 +56,8 @@ class Service:
         self._threads: list[threading.Thread] = []
         self._crash: Exception | None = None
         self._errors: dict[str, str] = {}
+        self._ridership: list[FeedWatcher | AgencyFeed | UnusedIds | Matcher] = []
+        self._logged: list[str] = []
 
     def run(self) -> None:
         """Until `stop` is set. A fault that the database does not explain ends it too, to be restarted."""
@@ -55,59 +68,81 @@ class Service:
             raise self._crash
 
     def _start(self, stack: ExitStack) -> None:
-        settings = self._settings
-        public_url = settings.public_url and str(web_address(settings.public_url, "--public-url"))
-        webhook = Webhook(settings.webhook, settings.webhook_format) if settings.webhook else None
+        settings, site, webhook = self._settings, self._site, self._settings.webhook
         if webhook:
             stack.callback(webhook.close)
         self._database = database = stack.enter_context(closing(Database(self._database_address(stack))))
         log.info("Storing in %s", database.name)
-        self._intake = Intake(database, webhook=webhook is not None)
-        self._collector = Collector(settings.broker, database, self._intake) if settings.broker else None
+        self._intake = intake = Intake(database, webhook=webhook is not None)
+        self._collector = Collector(settings.broker, database, intake) if settings.broker else None
         self._forget_simulated()
         if settings.simulate:
             stack.callback(self._forget_simulated)
         if self._collector:
             stack.callback(self._collector.stop)
-        ridership = stack.enter_context(closing(Ridership(settings.ridership, database, self._stop)))
-        ridership.prepare(self._intake, bool(settings.simulate))
+        worker = stack.enter_context(closing(Worker(self._stop)))
         stack.callback(self._join)
+        self._load_timetables()
+        for path in settings.imports:
+            import_file(path, database, intake)
         if self._collector:
-            self._repeat("sessions", self._collector.tend)
+            self._repeat("sessions", self._collector.renew_sessions)
             deadline_s = time.monotonic() + SUBSCRIBE_WAIT_S
             while self._collector.error and time.monotonic() < deadline_s and not self._stop.wait(0.02):
                 pass
-        ids = settings.ridership.agency_ids
+        ids = settings.agency_ids
         add_routes(
-            self._site.app,
-            database,
-            self._intake,
-            self._trouble,
-            settings.proxy,
-            ids,
-            ridership.problems,
-            lambda: self._collector.warnings if self._collector else [],
+            site.app, database, intake, self._trouble, settings.proxy, ids, self._problems, self._warnings
         )
-        self._site.start()
-        stack.callback(self._site.stop)
-        log.info("The dashboard is at %s", self._site.url)
+        site.start()
+        stack.callback(site.stop)
+        log.info("The dashboard is at %s", site.url)
         if settings.simulate:
             self._start_simulation()
         self._repeat("watch", self._watch)
         self._repeat("retention", self._expire, EXPIRE_EVERY_S)
-        for routine in ridership.routines():
-            self._repeat(*routine)
-        site_url = public_url or self._own_url()
-        for number in range(CALLERS if webhook else 0):
-            self._repeat(
-                f"webhook-{number}", lambda: webhook and webhook.call_next(database, site_url), TICK_S / 2
-            )
+        self._start_ridership(worker)
+        self._repeat("warnings", self._log_new_warnings)
+        if webhook:
+            call = partial(webhook.call_next, database, settings.public_url or self._own_url())
+            for number in range(CALLERS):
+                self._repeat(f"webhook-{number}", call, TICK_S / 2)
+
+    def _load_timetables(self) -> None:
+        """Only the first feed is waited for, or can stop the start. Later ones must not delay alerts."""
+        database, gtfs = self._database, self._settings.gtfs
+        self._watcher = FeedWatcher(gtfs, database, self._stop) if gtfs else None
+        if (
+            self._watcher
+            and not database.read(timetables.newest_first)
+            and (refusal := self._watcher.adopt())
+        ):
+            raise InputError(refusal)
+        if self._settings.simulate:
+            with TemporaryDirectory() as folder:
+                write_feed(Path(folder))
+                row = timetable_row(Feed(Path(folder))) | {"simulated": True}
+            database.write(timetables.adopt, row, clock.now_s())
+
+    def _start_ridership(self, worker: Worker) -> None:
+        database, ids = self._database, self._settings.agency_ids
+        if self._watcher:
+            self._ridership.append(self._watcher)
+            self._repeat("timetable", self._watcher.check, CHECK_PAUSE_S)
+        if self._settings.agency_feed:
+            self._ridership.append(agency := AgencyFeed(*self._settings.agency_feed, ids, database))
+            self._repeat("agency", agency.poll, POLL_S)
+        if ids.rows:
+            self._ridership.append(unused := UnusedIds(ids, database))
+            self._repeat("vehicle ids", unused.check, CHECK_PAUSE_S)
+        self._ridership.append(matcher := Matcher(database, worker.call))
+        self._repeat("matching", matcher.step, MATCH_PAUSE_S)
 
     def _own_url(self) -> str:
-        address = self._site.address
+        listens_everywhere = self._site.address.host in ("0.0.0.0", "::")
         return (
-            f"http://{socket.gethostname()}:{address.port}"
-            if address.host in ("0.0.0.0", "::")
+            f"http://{socket.gethostname()}:{self._site.address.port}"
+            if listens_everywhere
             else self._site.url
         )
 
@@ -124,13 +159,26 @@ class Service:
             return self._errors.get("watch")
         return self._errors.get("sessions") or self._collector.error
 
+    def _problems(self) -> list[str]:
+        """What keeps trips from being matched."""
+        return [part.problem for part in self._ridership if part.problem]
+
+    def _warnings(self) -> list[str]:
+        return self._collector.warnings if self._collector else []
+
+    def _log_new_warnings(self) -> None:
+        logged, self._logged = self._logged, self._problems() + self._warnings()
+        for warning in self._logged:
+            if warning not in logged:
+                log.warning("%s", warning)
+
     def _watch(self) -> bool:
         """Return whether there may be more to raise."""
         webhook = bool(self._settings.webhook)
         with self._database.writing() as connection:
             watch.end_those_over(connection)
             raised = watch.raise_blindness(connection, clock.now_s(), webhook)
-            # A depot that was not listening can't tell who was silent.
+            # A vehicle counts as silent only if the depot was listening for it.
             if not self._collector or self._collector.listening_s > STALE_AFTER_S:
                 raised += watch.raise_silences(connection, clock.now_s(), webhook)
         return raised >= watch.AT_ONCE and not self._stop.wait(WATCH_PAUSE_S)
@@ -157,13 +205,13 @@ class Service:
         self._repeat("simulation", step, TICK_S / 4)
 
     def _forget_simulated(self) -> None:
-        """Simulated buses exist only while they are simulated. What this misses, the next start gets."""
+        """Simulated buses are deleted at each stop and, in case that failed, at each start."""
         with suppress(SQLAlchemyError), self._database.writing() as connection:
             retention.forget_fleet(connection, SIMULATED)
             timetables.forget_simulated(connection)
 
     def _repeat(self, name: str, work: Callable[[], object], pause_s: float = TICK_S) -> None:
-        """Do `work` on a thread of its own, again and again: at once if it returns something true."""
+        """Do `work` on a thread of its own, repeatedly. There is no pause after a true result."""
 
         def loop() -> None:
             while not self._stop.is_set():
@@ -177,10 +225,10 @@ class Service:
                     self._errors[name] = message
                 except Exception as error:
                     self._crash = error
-                    return self._stop.set()
+                    self._stop.set()
+                    return
                 if not more:
                     self._stop.wait(pause_s)
-            return None
 
         self._threads.append(threading.Thread(target=loop, name=name, daemon=True))
         self._threads[-1].start()

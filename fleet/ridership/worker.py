@@ -10,15 +10,17 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from pipeline.errors import InputError
+
 Result = TypeVar("Result")
 NICENESS = 10
 
 
-class ChildError(Exception):
+class WorkerError(Exception):
     """The process failed or died, or the service is stopping."""
 
 
-class Child:
+class Worker:
     """It starts at the first call, and again after it has died. It serves one thread."""
 
     def __init__(self, stop: threading.Event) -> None:
@@ -26,6 +28,7 @@ class Child:
         self._running: tuple[Any, Connection] | None = None
 
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """An InputError is raised as it is, and any other failure as a WorkerError."""
         _, pipe = self._running = self._running or _start()
         try:
             pipe.send((function, arguments))
@@ -35,9 +38,9 @@ class Child:
             failure, result = pipe.recv()
         except (EOFError, OSError):
             self.close()
-            raise ChildError("its process ended, perhaps for lack of memory") from None
+            raise WorkerError("its process ended, perhaps for lack of memory") from None
         if failure:
-            raise ChildError(failure)
+            raise failure
         return result  # type: ignore[no-any-return]
 
     def close(self) -> None:
@@ -61,14 +64,17 @@ def _serve(pipe: Connection) -> None:
     with suppress(PermissionError):  # A sandbox may forbid even this.
         os.nice(NICENESS)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    try:
+    with suppress(EOFError, OSError):
         while True:
-            function, arguments = pipe.recv()
-            answer: tuple[str | None, object]
-            try:
-                answer = None, function(*arguments)
-            except Exception as error:
-                answer = "".join(traceback.format_exception_only(error)).partition("\n")[0], None
-            pipe.send(answer)
-    except (EOFError, OSError):
-        return
+            pipe.send(_outcome(*pipe.recv()))
+
+
+def _outcome(
+    function: Callable[..., object], arguments: tuple[object, ...]
+) -> tuple[Exception | None, object]:
+    try:
+        return None, function(*arguments)
+    except InputError as error:
+        return error, None
+    except Exception as error:
+        return WorkerError("".join(traceback.format_exception_only(error)).partition("\n")[0]), None

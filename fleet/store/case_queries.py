@@ -1,4 +1,4 @@
-"""Questions about cases."""
+"""Queries of cases."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,14 +8,13 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from fleet import views
 from fleet.alerts.cases import LINK_S
 from fleet.clock import moment
-from fleet.store import history, media
+from fleet.store import history, media, views
 from fleet.store.alerts import LEADING_FIRST
 from fleet.store.history import Scope
 from fleet.store.paging import Page, Span, fetch
-from fleet.store.tables import cases, events, incidents, loads, notes, vehicles
+from fleet.store.tables import cases, events, incidents, loads, notes, of_incident, vehicles
 from fleet.vehicles import messages
 
 SPEED_MARGIN_S = 60.0
@@ -55,10 +54,8 @@ def list_cases(
     keys: list[ColumnElement[Any]] = [cases.c.at_s, cases.c.id]
     if open_at_s is not None:
         # Materialised, or SQLite would walk every case that there has been, to save itself a sort.
-        found = select(incidents.c.case_id, history.URGENCY.label("urgency")).where(
-            history.is_open(open_at_s)
-        )
-        members = found.cte().prefix_with("MATERIALIZED")
+        found = select(incidents.c.case_id, history.URGENCY.label("urgency"))
+        members = found.where(history.is_open(open_at_s)).cte().prefix_with("MATERIALIZED")
         urgency = func.max(members.c.urgency).label("urgency")
         opened = select(members.c.case_id, urgency).group_by(members.c.case_id).subquery()
         query, keys = query.join(opened, opened.c.case_id == cases.c.id), [opened.c.urgency, *keys]
@@ -74,36 +71,32 @@ def find_case(connection: Connection, case_id: UUID) -> views.CaseDetail | None:
     written = connection.execute(select(notes).filter_by(case_id=case_id).order_by(notes.c.at_s, notes.c.id))
     return views.CaseDetail(
         **dict(case),
-        notes=[views.Note(time=moment(note.at_s), author=note.author, text=note.text) for note in written],
+        notes=[views.Note.of(note, time=note.at_s) for note in written],
         speeds=_speeds(connection, row.vehicle_id, case),
-        requests=media.list_requests(
-            connection, row.vehicle_id, [found.incident_id for found in case.incidents]
-        ),
+        requests=media.list_requests(connection, case_id),
         sends_pictures=media.kinds_sent(connection, row.vehicle_id),
     )
 
 
 def events_of(connection: Connection, case_id: UUID) -> Sequence[Any]:
     """The rows of `events`, oldest first."""
-    same = (events.c.incident_id == incidents.c.incident_id) & (events.c.vehicle_id == incidents.c.vehicle_id)
-    query = select(events).join(incidents, same).where(incidents.c.case_id == case_id)
+    query = select(events).join(incidents, of_incident(events)).where(incidents.c.case_id == case_id)
     return connection.execute(query.order_by(events.c.at_s, events.c.id)).all()
 
 
 def newest_alarm(connection: Connection, now_s: float) -> views.Incident | None:
-    """Of those that wait, the critical one that arrived last, or else any that did."""
+    """The most urgent unacknowledged alert and, among equals, the latest to arrive."""
     query = history.INCIDENTS.where(history.is_open(now_s), history.WAITING)
     order = history.URGENCY.desc(), incidents.c.follows.is_not(None), incidents.c.received_s.desc()
-    return next(
-        iter(history.describe(connection, connection.execute(query.order_by(*order).limit(1)).all())), None
-    )
+    rows = connection.execute(query.order_by(*order).limit(1)).all()
+    return history.describe(connection, rows)[0] if rows else None
 
 
 def last_alarm_s(connection: Connection, now_s: float) -> float | None:
-    """When the latest news among the waiting alerts arrived. A mute covers nothing after that."""
+    """When the latest waiting alert arrived, follow-ups aside. A later one ends a mute."""
     latest = select(func.max(incidents.c.received_s))
-    is_news = history.is_open(now_s) & history.WAITING & incidents.c.follows.is_(None)
-    last_s: float | None = connection.scalar(latest.where(is_news))
+    is_alarm = history.is_open(now_s) & history.WAITING & incidents.c.follows.is_(None)
+    last_s: float | None = connection.scalar(latest.where(is_alarm))
     return last_s
 
 
@@ -117,21 +110,13 @@ def tally(connection: Connection, span: Span, wanted: CaseFilter) -> Page[views.
         func.count().filter(cases.c.outcome == "false_alarm").label("false_alarms"),
     )
     query = query.join_from(cases, vehicles).where(*wanted.conditions()).group_by(*keys)
-    return fetch(
-        connection,
-        query,
-        keys,
-        span,
-        lambda row: views.Tally.model_validate(row._asdict() | history.name_of(row)),
-    )
+    return fetch(connection, query, keys, span, views.Tally.of)
 
 
 def _describe(connection: Connection, rows: Sequence[Any]) -> list[views.Case]:
-    query = history.INCIDENTS.where(incidents.c.case_id.in_([row.id for row in rows])).order_by(
-        *LEADING_FIRST
-    )
+    query = history.INCIDENTS.where(incidents.c.case_id.in_([row.id for row in rows]))
     members: defaultdict[UUID, list[views.Incident]] = defaultdict(list)
-    for incident in history.describe(connection, connection.execute(query).all()):
+    for incident in history.describe(connection, connection.execute(query.order_by(*LEADING_FIRST)).all()):
         members[incident.case_id].append(incident)
     pictures = media.of_cases(connection, list(members))
     return [_case(row, members[row.id], pictures[row.id]) for row in rows if members[row.id]]
@@ -140,19 +125,16 @@ def _describe(connection: Connection, rows: Sequence[Any]) -> list[views.Case]:
 def _case(row: Any, members: list[views.Incident], pictures: list[views.Media]) -> views.Case:
     leading = members[0]
     gravest = [member for member in members if member.severity == "critical"] or members
-    return views.Case(
-        **history.name_of(row),
+    return views.Case.of(
+        row,
         case_id=row.id,
         summary=leading.summary,
         kind=leading.kind,
         severity=leading.severity,
-        time=moment(row.at_s),
+        time=row.at_s,
         time_uncertain=any(member.time_uncertain for member in members),
         state=min((member.state for member in gravest), key=get_args(views.State).index),
         location=next((member.location for member in members if member.location), None),
-        owner=row.owner,
-        outcome=row.outcome,
-        held=row.held,
         incidents=sorted(members, key=lambda member: member.time),
         media=pictures,
     )
@@ -163,12 +145,9 @@ def _speeds(connection: Connection, vehicle_id: int, case: views.Case) -> list[v
     until_s = case.incidents[-1].time.timestamp() + SPEED_MARGIN_S
     found: dict[float, Any] = {}
     if not case.time_uncertain:  # Otherwise these could be the speeds of another day.
-        query = select(loads.c.at_ms, loads.c.speed_mps).where(
-            loads.c.vehicle_id == vehicle_id, history.IS_DATED
-        )
-        rows = connection.execute(
-            query.where(loads.c.at_ms.between(int(since_s * 1000), int(until_s * 1000)))
-        )
+        within = loads.c.at_ms.between(int(since_s * 1000), int(until_s * 1000))
+        query = select(loads.c.at_ms, loads.c.speed_mps).filter_by(vehicle_id=vehicle_id)
+        rows = connection.execute(query.where(within, history.IS_DATED))
         found = {at_ms / 1000: speed_mps for at_ms, speed_mps in rows if speed_mps is not None}
     for row in events_of(connection, case.case_id):
         if row.type == "incident" and row.at_s <= until_s:

@@ -1,10 +1,13 @@
 """What the API and the webhook say. Released fields stay; more may be added."""
 
-from typing import Any, Literal
+from datetime import date
+from typing import Any, Literal, Self
 from uuid import UUID
 
+from pydantic import computed_field
+
 from fleet.alerts.incidents import Caption, Scene
-from fleet.ridership.current import CurrentTrip
+from fleet.ridership.reports import Source
 from fleet.vehicles.messages import Reason
 from pipeline.events.base import Location, Model, Timestamp
 from pipeline.events.media import MediaKind
@@ -17,12 +20,48 @@ def is_imported(fleet: str) -> bool:
     return fleet.endswith(IMPORTED)
 
 
-class Named(Model):
+class View(Model):
+    @classmethod
+    def of(cls, row: Any, /, **derived: Any) -> Self:
+        """From a row's columns and further fields. A time may be given in seconds since 1970."""
+        return cls.model_validate(row._asdict() | derived)
+
+
+class Named(View):
     fleet: str
     vehicle: str
-    simulated: bool
-    imported: bool
-    """From a ride that was analysed from files."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def simulated(self) -> bool:
+        return self.fleet == SIMULATED
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def imported(self) -> bool:
+        """From a ride that was analysed from files."""
+        return is_imported(self.fleet)
+
+
+class CurrentTrip(Model):
+    """The trip that a vehicle is running. It is stored as JSON, so a new field needs a default."""
+
+    trip_id: str
+    route_id: str
+    route: str
+    headsign: str
+    direction_id: int | None
+    service_date: date
+    start_time: str | None
+    """For a trip of `frequencies.txt`, which of its departures it is."""
+    keeps_times: bool
+    """False for a service that has a headway and no times."""
+    stop_sequence: int
+    """Of the stop that it is at, or else heading for."""
+    stop_id: str | None
+    """Null if the trip calls there twice."""
+    at_stop: bool
+    match: Source
 
 
 class Vehicle(Named):
@@ -77,7 +116,7 @@ class Versions(Named):
     """Which of those five are not the most common in its fleet."""
 
 
-class Load(Model):
+class Load(View):
     """The fullest count of one minute. Null where the vehicle could not count."""
 
     time: Timestamp
@@ -115,7 +154,7 @@ class Incident(Scene, Named):
     acknowledged: Timestamp | None
     acknowledged_by: str | None
     late: bool
-    """The news is more than a minute behind."""
+    """It reached the depot more than a minute after it happened."""
     alert: bool
     """Its case sounds on the dashboard and goes to the webhook."""
     captions: list[Caption]
@@ -126,7 +165,7 @@ class Incident(Scene, Named):
 Outcome = Literal["false_alarm", "no_action", "assisted", "emergency", "repair"]
 
 
-class Media(Model):
+class Media(View):
     media_id: UUID
     incident_id: UUID
     kind: MediaKind
@@ -144,7 +183,7 @@ class Media(Model):
     sha256: str
 
 
-class MediaRequest(Model):
+class MediaRequest(View):
     incident_id: UUID
     kind: MediaKind
     time: Timestamp
@@ -175,7 +214,7 @@ class Case(Named):
     """Oldest first."""
 
 
-class Note(Model):
+class Note(View):
     time: Timestamp
     author: str
     text: str
@@ -186,7 +225,7 @@ class Speed(Model):
     speed_mps: float
 
 
-class AuditEntry(Model):
+class AuditEntry(View):
     time: Timestamp
     actor: str
     action: str
@@ -248,7 +287,7 @@ class VehicleCaption(Named):
     incident_id: UUID | None
 
 
-class SetAside(Model):
+class SetAside(View):
     received: Timestamp
     topic: str
     reason: Reason
@@ -256,7 +295,7 @@ class SetAside(Model):
     excerpt: str
 
 
-class Summary(Model):
+class Summary(View):
     vehicles: int
     simulated: int
     online: int

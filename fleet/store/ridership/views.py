@@ -4,8 +4,10 @@ from datetime import date
 from typing import Literal
 from uuid import UUID
 
-from fleet.ridership.current import Match
-from fleet.views import Named
+from pydantic import computed_field
+
+from fleet.ridership.reports import Source
+from fleet.store.views import Named, View
 from pipeline.evaluation.bias import Bias
 from pipeline.events.base import Location, Model, Timestamp
 
@@ -21,7 +23,7 @@ class Trip(Named):
     route: str
     headsign: str
     direction_id: int | None
-    match: Match
+    match: Source
     """What named the trip: the vehicle's signal, the agency's feed, or positions and times alone."""
     scheduled_start: Timestamp
     start: Timestamp
@@ -44,7 +46,7 @@ class StopVisit(Named):
     route_id: str | None
     route: str | None
     trip_start: Timestamp | None
-    match: Literal[Match, "unmatched"]
+    match: Literal[Source, "unmatched"]
     stop_id: str | None
     stop_name: str | None
     stop_sequence: int | None
@@ -74,33 +76,30 @@ class StopVisit(Named):
     reasons: list[str]
 
 
-class RouteHour(Model):
+class Totals(View):
+    trips: int
+    counted_trips: int
+    """Those that were seen whole, with a count at every stop."""
+    boardings: int | None
+    """On all of the trips, as far as they were counted."""
+    peak_load: int | None
+
+
+class RouteHour(Totals):
     """The trips of a route that were due to start in one hour of the timetable's clock."""
 
     hour: int
     """24 and more for trips that leave after the midnight that ends their service day."""
     direction_id: int | None
-    trips: int
-    counted_trips: int
-    """Those that were seen whole, with a count at every stop."""
-    boardings: int | None
-    """On all of the trips, as far as they were counted."""
     mean_boardings: float | None
     """On the counted trips."""
     mean_peak_load: float | None
-    peak_load: int | None
 
 
-class RouteTotal(Model):
+class RouteTotal(Totals):
     route_id: str
     route: str
-    trips: int
-    counted_trips: int
-    """Those that were seen whole, with a count at every stop."""
-    boardings: int | None
-    """On all of the trips, as far as they were counted."""
     alightings: int | None
-    peak_load: int | None
 
 
 class RouteDay(RouteTotal):
@@ -134,26 +133,31 @@ class CounterHealth(Named):
     """The worst first."""
 
 
-class Verdict(Model):
-    bias: Bias
-    passes: bool
-    """The whole 95% interval lies inside the margin."""
+class Judged(Model):
     result: Result
+
+    @computed_field
+    def passes(self) -> bool:
+        """The whole 95% interval lies inside the margin."""
+        return self.result == "passes"
+
+
+class Verdict(Judged):
+    bias: Bias
     more_stops: int | None
     """How many more like these would make it pass. Null if none would: the bias is outside the margin."""
 
 
-class Accuracy(Model):
+class Accuracy(Judged):
+    """Its `result` is the worse of the two."""
+
     stops: int
     margin: float
     boardings: Verdict
     alightings: Verdict
-    passes: bool
-    result: Result
-    """The worse of the two."""
 
 
-class StoredCheck(Model):
+class StoredCheck(View):
     check_id: str
     name: str | None
     added: Timestamp | None
@@ -178,7 +182,7 @@ class RideCheck(Accuracy):
     unused: list[UnusedRow]
 
 
-class StoredImport(Model):
+class StoredImport(View):
     import_id: UUID
     fleet: str
     vehicle: str
@@ -191,7 +195,7 @@ class Imported(StoredImport):
     warnings: list[str]
 
 
-class TimetableState(Model):
+class TimetableState(View):
     digest: str
     simulated: bool
     adopted: Timestamp

@@ -1,4 +1,4 @@
-"""Questions about vehicles as they are now."""
+"""Queries of vehicles as they are now."""
 
 import re
 from collections.abc import Sequence
@@ -7,17 +7,17 @@ from typing import Any, Literal
 from pydantic_core import from_json
 from sqlalchemy import ColumnElement, Connection, Select, case, exists, false, func, select, true
 
-from fleet import views
 from fleet.clock import moment
-from fleet.store import history
+from fleet.ridership.visits import LAYOVER_S
+from fleet.store import history, views
 from fleet.store.paging import Page, Span, fetch
-from fleet.store.ridership import present
 from fleet.store.ridership.tables import matching
 from fleet.store.tables import calls, depot, incidents, set_aside, vehicles
 from fleet.vehicles.dating import STALE_AFTER_S
 from fleet.vehicles.state import Vehicle
 
 GAPS_SHOWN = 100
+TRIP_HOLDS_S = 180.0  # From the last position that was matched. Matching may be a minute behind.
 
 Only = Literal["silent", "troubled"]
 
@@ -35,7 +35,7 @@ def sort_key(name: str) -> str:
 
 
 def list_vehicles(
-    connection: Connection, now_s: float, span: Span, search: str = "", only: Only | None = None
+    connection: Connection, span: Span, now_s: float, search: str = "", only: Only | None = None
 ) -> Page[views.Vehicle]:
     query = _select(now_s).where(
         {None: true(), "silent": _silent(now_s), "troubled": TROUBLED}[only],
@@ -43,16 +43,14 @@ def list_vehicles(
     )
 
     def build(row: Any) -> views.Vehicle:
-        return views.Vehicle(**_describe(row, Vehicle.load(row.state), now_s))
+        return views.Vehicle.of(row, **_describe(row, Vehicle.load(row.state), now_s))
 
     return fetch(connection, query, list(vehicles.c["fleet", "sort_key", "vehicle"]), span, build)
 
 
 def find_vehicle(connection: Connection, now_s: float, fleet: str, name: str) -> views.VehicleDetail | None:
-    row = connection.execute(
-        _select(now_s).where(vehicles.c.fleet == fleet, vehicles.c.vehicle == name)
-    ).first()
-    if row is None:
+    query = _select(now_s).where(vehicles.c.fleet == fleet, vehicles.c.vehicle == name)
+    if (row := connection.execute(query).first()) is None:
         return None
     vehicle = Vehicle.load(row.state)
     streams = [
@@ -66,7 +64,8 @@ def find_vehicle(connection: Connection, now_s: float, fleet: str, name: str) ->
         )
         for stream_id, stream in vehicle.streams.items()
     ]
-    return views.VehicleDetail(
+    return views.VehicleDetail.of(
+        row,
         **_describe(row, vehicle, now_s),
         health=vehicle.health.fields if vehicle.health else None,
         streams=sorted(streams, key=lambda stream: (stream.last_time, stream.stream_id), reverse=True),
@@ -128,13 +127,17 @@ def _select(now_s: float) -> Select[Any]:
 
 
 def _now(now_s: float, *columns: ColumnElement[Any]) -> Select[Any]:
-    query = select(*columns, _fresh(now_s).label("fresh"), *present.columns(now_s))
+    """With what matching last found of each vehicle, for as long as that holds."""
+    has_door_load = vehicles.c.doors_only & (matching.c.door_load_s > now_s - LAYOVER_S)
+    trip = case((matching.c.trip_s > now_s - TRIP_HOLDS_S, matching.c.trip)).label("trip")
+    door_load = case((has_door_load, matching.c.door_load)).label("door_load")
+    query = select(*columns, _fresh(now_s).label("fresh"), matching.c.agency_id, trip, door_load)
     return query.select_from(vehicles.outerjoin(matching))
 
 
 def _describe(row: Any, vehicle: Vehicle, now_s: float) -> dict[str, Any]:
     occupancy = vehicle.occupancy
-    return history.name_of(row) | {
+    return {
         "state": row.link,
         "occupancy": occupancy.fields if occupancy else None,
         "age_s": round(max(0.0, now_s - occupancy.at_s), 1) if occupancy else None,

@@ -1,0 +1,1 @@
+"""`cabinsight fleet` as a running service: its settings, its parts and their threads."""
