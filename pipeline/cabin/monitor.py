@@ -44,6 +44,10 @@ RISING_HEIGHTS = 0.04
 """Of a seated passenger's box."""
 MOVING_SHARE = 0.15
 """Of a standee's box. Less is a hand or a sway."""
+LEAVING_S = 4.0
+"""Long enough to go down the steps. Whoever is outside the counted area for longer is not on board."""
+NEW_S = 3.0
+"""A figure is looked at often for this long, to settle whether it is a person."""
 CROWD = 10
 RECENT_S = 1.5
 POOR_LIGHT = Visibility.DARK, Visibility.GLARE, Visibility.CHANGING
@@ -166,7 +170,12 @@ class CameraMonitor:
         return any(part(self._motion.changed, track.last.box).mean() > MOVING_SHARE for track in afoot)
 
     def is_anyone_in_a_doorway(self) -> bool:
-        return bool(self._setup and self._setup.crossings.is_occupied(self.tracks))
+        """Also whoever has just walked out of the counted area and is still in view, as on the steps."""
+        outside = [track for track in self.tracks if not (track.in_area or track.stays_put)]
+        is_anyone_leaving = any(
+            track.probability > 0.3 and self.frame_s - track.counted_s <= LEAVING_S for track in outside
+        )
+        return is_anyone_leaving or bool(self._setup and self._setup.crossings.is_occupied(self.tracks))
 
     def memory(self) -> CameraMemory:
         reference = self.picture.reference
@@ -263,7 +272,8 @@ class CameraMonitor:
             is_cue = setup.descent.has_dropped(track.last.box for track in known) or (
                 time_s - braked_s <= THROWN_S and not is_settled
             )
-        is_settled &= not (setup.aisle.is_moving or self.is_anyone_rising(time_s))
+        is_anyone_new = any(track.in_area and time_s - track.born_s < NEW_S for track in known)
+        is_settled &= not (is_anyone_new or setup.aisle.is_moving or self.is_anyone_rising(time_s))
         pace = setup.activity.pace(self._motion, is_settled, doors_shut, is_driving)
         self.schedule.add_frame(time_s, pace, is_cue)
         if pace is AT_A_DOOR and self.schedule.late_s > LATE_AT_A_DOOR_S:

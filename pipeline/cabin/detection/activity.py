@@ -39,9 +39,7 @@ class Activity:
             return schedule.CALM
         if time_s - self._moved_s <= MOVING_HOLD_S:
             return schedule.WALKING
-        if is_driving is False or not is_settled:
-            return schedule.AT_A_STOP
-        return schedule.DRIVING if is_driving else schedule.CALM
+        return schedule.AT_A_STOP if is_driving is False or not is_settled else schedule.CALM
 
 
 def _moving_share(motion: Motion, zone: zones.Mask) -> float:

@@ -17,7 +17,7 @@ BEFORE_S, AFTER_S, LONGEST_AFTER_S = 0.6, 0.6, 2.4
 """A look-back's window round its cue. It is only drawn out while someone may be going down."""
 MOST_WAITING = 150
 """Frames: 30 s of look-backs. Beyond it the oldest is lost, which raises `fall_check_overflow`."""
-SEARCH_INTERVAL_S = 12.0
+SURVEYS_PER_SEARCH = 12
 BEHIND_S = 0.5
 """A look-back that is this late is not held up by surveys."""
 
@@ -35,7 +35,7 @@ AT_A_DOOR = Pace(0.05, 1.0, urgent=True)
 """Every thumbnail: a step over a sill is over in half a second."""
 WALKING = Pace(0.5, 1.0)
 """Often enough to follow someone down the aisle."""
-AT_A_STOP, CALM, DRIVING = Pace(1.0, 1.0), Pace(2.0, 2.0), Pace(3.0, 3.0)
+AT_A_STOP, CALM = Pace(1.0, 1.0), Pace(3.0, 3.0)
 """Nothing moves, so a detection only confirms what is known."""
 
 
@@ -97,7 +97,8 @@ class Schedule:
         if self._is_due(self._surveyed_s, time_s, self._pace.survey_interval_s) and (
             self._newest_s - time_s <= BEFORE_S + BEHIND_S
         ):
-            is_search = wanted_s is None and self._is_due(self._searched_s, time_s, SEARCH_INTERVAL_S)
+            search_interval_s = SURVEYS_PER_SEARCH * self._pace.survey_interval_s
+            is_search = wanted_s is None and self._is_due(self._searched_s, time_s, search_interval_s)
             tiles = plan.survey + plan.search * (is_search or self._searched_s == -math.inf)
         due_s = self._due_s if wanted_s is None and self._due_s is not None else max(time_s, self._queued_s)
         return DetectionRequest(

@@ -23,8 +23,8 @@ class TilePlan:
     """Added now and then, to find someone who already lies on the floor, or is very small."""
 
     def for_a_crowd(self) -> "TilePlan":
-        """Far heads need the person model at its full size."""
-        fine = tuple(tile for tile in self.search if tile.stage != "pose")
+        """Far heads need the models at their full size."""
+        fine = tuple(tile for tile in self.search if not tile.turns)
         return TilePlan(self.quick, self.survey + fine, self.search)
 
 
@@ -51,5 +51,6 @@ def _stock_plan(camera: Camera, model: CameraModel) -> TilePlan:
     quick = (Tile(scale=QUICK_SCALE),)
     if model.is_overhead:
         return TilePlan(quick, (Tile(), *(Tile(stage, OVERHEAD_SCALE, turns=turns) for turns in range(4))))
-    search = Tile(stage), *(Tile(scale=QUICK_SCALE, turns=turns) for turns in (1, 3))
-    return TilePlan(quick, (Tile(), Tile(stage, PERSON_SCALE)), search)
+    # The small picture finds near people, and the large one far people.
+    search = Tile(), Tile(stage), *(Tile(scale=QUICK_SCALE, turns=turns) for turns in (1, 3))
+    return TilePlan(quick, (*quick, Tile(stage, PERSON_SCALE)), search)

@@ -62,7 +62,7 @@ class Calibration:
         self._weighted_rates += moved * rate_per_s
 
     def _guess(self) -> float:
-        """By the boxes if the detector copes. Otherwise they often hold two people, and the sill is safer.
+        """By the boxes as far as the detector copes. Otherwise they often hold two, and the sill is safer.
 
         But a low camera makes people as wide as the door. Then both their boxes and their pace show it.
         """
@@ -70,9 +70,9 @@ class Calibration:
             return self._by_sill
         by_pace = PASSING_S * self._weighted_rates / self._moved
         misfit = math.sqrt(self._by_boxes * by_pace) / self._by_sill
-        if self._boxed > SEEN_WELL * self._moved or not 1 / MOST_MISFIT < misfit < MOST_MISFIT:
-            return self._by_boxes
-        return self._by_sill
+        sill_fits = 1 / MOST_MISFIT < misfit < MOST_MISFIT
+        trust = min(self._boxed / self._moved / SEEN_WELL, 1) if sill_fits else 1
+        return math.pow(self._by_boxes, trust) * math.pow(self._by_sill, 1 - trust)
 
     @property
     def _by_boxes(self) -> float:

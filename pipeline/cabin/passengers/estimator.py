@@ -277,6 +277,8 @@ class Estimator:
             track.in_area = False
         else:
             track.in_area = bool(track.seat) or zones.in_area(self.camera, track.person)
+        if track.in_area and track.is_present:
+            track.counted_s = track.last.time_s
         if model.floor:
             track.spot = model.floor.place(track.last.crown, track.last.keypoints, track.posture)
 

@@ -74,6 +74,8 @@ class Track:
     zone: Seat | None = None
     """The seat, bay or cab that they fit best."""
     in_area: bool = True
+    counted_s: float = -math.inf
+    """When they were last found in the counted area."""
     spot: Spot | None = None
     """Their place on the floor, in a camera with floor marks."""
 

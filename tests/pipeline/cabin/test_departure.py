@@ -142,3 +142,12 @@ def test_a_bay_says_what_is_in_it(view, bay, counts):
 
     assert (occupancy.bays["bay"].state, occupancy.bays["bay"].by) == bay
     assert (occupancy.sitting, occupancy.standing) == counts
+
+
+def test_someone_who_walks_out_of_the_counted_area_holds_it_while_they_are_on_the_steps():
+    area = [[0, 0], [0.6, 0], [0.6, 1], [0, 1]]
+    leaves = Passenger({0: (STANDS, 0.4), 3: (STANDS, 0.4), 5: (STANDS, 0.8), 99: (STANDS, 0.8)})
+    trip = ride(12, SITTER, leaves, seats=SEATS, area=area)
+
+    assert (trip.occupancy(7).standing, verdict(trip, 7)) == (0, ("wait", "doorway:cabin"))
+    assert (ready_times_s(trip, 0, 7), verdict(trip, 12)) == ([], ("ready",))
