@@ -17,10 +17,9 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from fleet.ridership.feed_watcher import timetable_row
 from fleet.timetable.files import Feed
 from fleet.timetable.reader import WEEKDAYS
-from fleet.timetable.storage import from_bytes
+from fleet.timetable.storage import from_bytes, timetable_row
 from fleet.timetable.values import gtfs_time
 
 GRID, ROUTES, STOPS_OF_A_TRIP, POINTS_BETWEEN_STOPS = 120, 500, 40, 10

@@ -1,4 +1,4 @@
-"""Telling someone who is not looking at the dashboard."""
+"""Posts alerts to the address of `--webhook`."""
 
 import logging
 import re

@@ -1,1 +1,1 @@
-"""The way from the broker into the store."""
+"""Receiving messages from the broker, and storing them."""

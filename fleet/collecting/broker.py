@@ -1,4 +1,4 @@
-"""Where the depot's broker is, and how to be let in."""
+"""The address, login and certificates of the depot's broker."""
 
 import ssl
 from dataclasses import dataclass, field

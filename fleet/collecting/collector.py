@@ -24,7 +24,7 @@ STUCK_S = 10.0  # A batch is stored in a tenth of a second. After this long it i
 STUCK = "Storing has stalled, so events wait at the broker."
 DOUBTED_S = 2.0  # After a failure, an empty batch proves nothing until the broker has had time to resend.
 ASK_EVERY_S = 0.5
-STOP_WAIT_S = 2.0  # For the batch in hand. Whatever is not acknowledged by then comes again.
+STOP_WAIT_S = 2.0  # For the current batch. The broker resends whatever is not acknowledged by then.
 
 
 class Session(threading.Thread):

@@ -1,4 +1,4 @@
-"""The way into the store, for collectors and the simulator alike."""
+"""Parses and stores batches of messages, for collectors, imports and the simulator."""
 
 import logging
 import threading

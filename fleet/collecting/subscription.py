@@ -20,7 +20,7 @@ EVENTS = topic("+", "+", "+")
 PICTURES = media_topic("+", "+", "up")
 SESSION_EXPIRY_S = 7 * DAY_S  # How long the broker keeps events for a depot that is down.
 KEEP_ALIVE_S = 15
-BATCH_S = 0.1  # One wait for the disk then serves many events, and no incident waits longer for company.
+BATCH_S = 0.1  # One commit then serves many events, and no incident is delayed by more than this.
 BATCH_MESSAGES = 1_000
 BATCH_BYTES = 16_000_000
 # Unacknowledged messages that the broker may send. Mosquitto's own 20 would make a batch of 20.

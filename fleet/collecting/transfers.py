@@ -34,7 +34,7 @@ class Transfers:
                     continue
                 vehicle_id = connection.scalar(select(vehicles.c.id).filter_by(fleet=fleet, vehicle=vehicle))
                 if vehicle_id is None:
-                    continue  # Its first event is still on its way, and it will ask again.
+                    continue  # The vehicle's first event has not arrived yet. It will send this again.
                 if isinstance(message, Answer):
                     media.take_answer(connection, vehicle_id, message)
                 else:

@@ -20,7 +20,7 @@ from fleet.collecting.intake import Intake
 from fleet.collecting.subscription import BATCH_MESSAGES
 from fleet.daemon.settings import Settings
 from fleet.ridership.agency import POLL_S, AgencyFeed
-from fleet.ridership.feed_watcher import FeedWatcher, timetable_row
+from fleet.ridership.feed_watcher import FeedWatcher
 from fleet.ridership.imports import import_file
 from fleet.ridership.matcher import Matcher
 from fleet.ridership.vehicle_ids import UnusedIds
@@ -32,6 +32,7 @@ from fleet.store.database import Database, describe
 from fleet.store.ridership import timetables
 from fleet.store.views import SIMULATED
 from fleet.timetable.files import Feed
+from fleet.timetable.storage import timetable_row
 from fleet.vehicles.dating import STALE_AFTER_S
 from fleet.web.site import add_routes
 from pipeline.errors import InputError

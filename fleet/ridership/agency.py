@@ -21,7 +21,7 @@ POLL_S = 15.0
 TIMEOUT_S = 20.0
 MAX_FEED_BYTES = 50_000_000  # A large city's vehicle positions take 1 MB.
 FALLBACK = "Trips are matched from positions."
-OLDEST_S = 900.0  # Feeds go on listing vehicles that have long been parked.
+OLDEST_S = 900.0  # Older positions are ignored, since feeds go on listing parked vehicles.
 
 
 class AgencyFeed:

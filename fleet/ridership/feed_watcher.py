@@ -1,22 +1,18 @@
 """Adopting the feed of `--gtfs`, and each new one that is put in its place."""
 
 import logging
-import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from fleet import clock
 from fleet.ridership.worker import Worker, WorkerError
 from fleet.store.database import Database
 from fleet.store.ridership import timetables
-from fleet.timetable.files import Feed, FeedError
-from fleet.timetable.reader import read_timetable
-from fleet.timetable.shapes import route_map
-from fleet.timetable.storage import to_bytes
+from fleet.timetable.files import FeedError
+from fleet.timetable.storage import read_unless_known
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +40,7 @@ class FeedWatcher:
         row = refusal = None
         try:
             with closing(Worker(self._stop)) as worker:
-                row = worker.call(_read_unless_known, self._path, newest)
+                row = worker.call(read_unless_known, self._path, newest)
         except (WorkerError, FeedError) as error:
             refusal = f"The feed {self._path} is refused: {error}.{' The one before it stays.' * len(newest)}"
         if row:
@@ -54,31 +50,6 @@ class FeedWatcher:
                 log.warning("Set aside in the timetable: %s", fault)
         self._read = self._seen
         return None if self._stop.is_set() else refusal
-
-
-def timetable_row(feed: Feed) -> dict[str, Any]:
-    timetable, trips, first_day, last_day = read_timetable(feed)
-    return {
-        "digest": feed.digest(),
-        "zone": timetable.zone.key,
-        "first_day": first_day.isoformat(),
-        "last_day": last_day.isoformat(),
-        "routes": len(timetable.routes),
-        "trips": trips,
-        "stops": len(timetable.stops),
-        "map": route_map(feed, timetable),
-        "content": to_bytes(timetable),
-        "set_aside": to_json(feed.faults).decode(),
-    }
-
-
-def _read_unless_known(path: Path, digests: list[str]) -> dict[str, Any] | None:
-    try:
-        feed = Feed(path)
-        return None if digests and feed.digest() in digests else timetable_row(feed)
-    except sqlite3.OperationalError as error:
-        cause = f"it is sorted in /var/tmp, which needs as much room as the feed unpacked ({error})"
-        raise FeedError(cause) from None
 
 
 def _stamp(path: Path) -> Stamp:

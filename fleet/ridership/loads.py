@@ -14,7 +14,7 @@ RANGE_SIGMAS = 3.29  # The width of a range that holds the truth nine times in t
 
 
 class Carried(NamedTuple):
-    """What one visit leaves to the next."""
+    """The load after the previous visit."""
 
     load: int | None
     time_s: float

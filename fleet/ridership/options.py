@@ -17,11 +17,11 @@ from fleet.timetable.model import Floats, Run, Timetable, Trip
 EARLIEST_S, LATEST_S = 900.0, 2_700.0  # Further from its time, nothing says that it is this trip.
 CLAIMED_WITHIN_S = 7_200.0
 CLAIM_NATS = 20.0  # Outweighs being an hour and a half late, but not driving another route.
-LEAST_STOPS = 3  # Any bus passes two.
+LEAST_STOPS = 3  # Two stops may be passed by chance.
 WHOLE_NATS = 2.0  # From end to end is evidence in itself, however short the route.
 OPEN_END_NATS = 1.5  # A part of a trip is more easily a coincidence.
 HEADWAY_NATS = 1.0  # A service without times fits as well as a trip that is a little late.
-DRIFT_S_PER_NAT = 60.0  # Delay changes slowly along the right trip, and steadily along an express's twin.
+DRIFT_S_PER_NAT = 60.0  # Delay changes slowly along the right trip, and steadily along a wrong express.
 USUAL_DELAY_S = 60.0
 
 
@@ -41,7 +41,7 @@ AT_THE_START, ON_THE_WAY = Spread(110.0, 170.0), Spread(190.0, 280.0)
 
 
 class Duty(NamedTuple):
-    """What one trip says of the vehicle's next."""
+    """A scheduled run, as needed to score the vehicle's next one."""
 
     trip_id: str
     service_date: date

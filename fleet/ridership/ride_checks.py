@@ -177,7 +177,7 @@ def _date_order(lines: Sequence[Line]) -> DateOrder | None:
 
 
 def _people(cells: dict[str, str], column: str) -> int:
-    """An empty cell, or a dash, beside a count is nobody."""
+    """An empty cell, or a dash, beside a count means zero."""
     text = cells[column].strip("-\u2013\u2014") and cells[column]
     if not (found := re.fullmatch(r"(?:\+?(\d{1,3})([.,]0{1,2})?)?", text)):
         raise ValueError(f"The {column} are {text[:40]!r}, which is not a number of people.")

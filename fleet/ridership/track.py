@@ -34,7 +34,7 @@ class Track:
     def __init__(self, times_s: Floats, places: Floats) -> None:
         """Positions in order of time, in the timetable's metres."""
         is_sound = ~_is_spike(times_s, places)
-        self.times_s, self.places = times_s[is_sound], _steadied(places[is_sound])
+        self.times_s, self.places = times_s[is_sound], _without_jitter(places[is_sound])
         self._steps_m = np.hypot(*np.diff(self.places, axis=0).T)
         self._is_seen = np.diff(self.times_s) <= BREAK_S
         self._driven_m = np.concatenate([[0.0], np.cumsum(self._steps_m)])
@@ -92,7 +92,7 @@ def _is_spike(times_s: Floats, places: Floats) -> np.typing.NDArray[np.bool_]:
     return is_spike
 
 
-def _steadied(places: Floats) -> Floats:
+def _without_jitter(places: Floats) -> Floats:
     """A standing bus stays in one place, so that it drives no distance."""
     steady = places[:, 0] + 1j * places[:, 1]
     held = complex(np.inf)

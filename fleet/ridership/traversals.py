@@ -118,7 +118,7 @@ class _Aligner:
         line_m = self._along_m[link.place] - self._along_m[earlier.place]
         detour_m = max(0.0, driven_m - WINDING * line_m - WINDING_M)
         missed = self._missed(earlier, link)
-        # Stops that were left out vouch for no distance, and nor does going round the block.
+        # Distance past missed stops earns less, and a detour earns nothing.
         explained_m = min(driven_m, line_m) / (1 + missed)
         waited = max(0.0, wait_s - PATIENCE_S) / WAIT_S_PER_NAT
         return (explained_m - detour_m + 1) / METRES_PER_NAT - MISSED_STOP_NATS * missed - waited

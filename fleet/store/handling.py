@@ -12,7 +12,7 @@ from fleet.store.database import insert
 from fleet.store.history import WAITING
 from fleet.store.tables import audit, cases, incidents, notes, vehicles
 
-JUST_JOINED_S = 60.0  # A caller that does not say what it saw has not seen an alert that joined this lately.
+JUST_JOINED_S = 60.0  # Unless the caller lists what it saw, an alert that joined so lately is unseen.
 
 
 class ConflictError(Exception):

@@ -20,7 +20,7 @@ MAX_DAILY_BYTES = 500_000_000  # From one vehicle, whatever its own budget: the 
 MAX_DAILY_FILES = 2_000
 ASK_AGAIN_S = 3.0
 ASK_SLOWLY_S = 60.0  # After this long without an answer, ask only this often.
-GIVE_UP_AFTER_S = {"still": 120.0, "clip": 7.0 * DAY_S}  # A still that comes later is not what was wanted.
+GIVE_UP_AFTER_S = {"still": 120.0, "clip": 7.0 * DAY_S}  # A later still would no longer show the incident.
 ASKS_AT_ONCE = 100
 
 _COMPLETE = media.c.received_bytes == media.c.size_bytes

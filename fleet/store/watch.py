@@ -13,7 +13,7 @@ from fleet.vehicles.dating import STALE_AFTER_S
 from fleet.vehicles.state import REPORTING_S, Vehicle
 
 OLDEST_SILENCE_S = 3_600  # Older ones raise no alert: a first start learns of every parked bus at once.
-AT_ONCE = 50  # When a whole network fails, storing events must still get its turn.
+AT_ONCE = 50  # When a whole network fails, raising alerts must not hold up storing.
 NAMESPACE = UUID("0b9d6f0e-52c7-4a55-9d0b-6a1f0c3e8f21")
 
 

@@ -1,4 +1,4 @@
-"""`stop_times.txt`, which is nearly all of a feed, and so waits on disk until each trip is put together."""
+"""`stop_times.txt`. It is nearly all of a feed, so its rows are kept on disk until each trip is built."""
 
 from array import array
 from functools import lru_cache, partial
@@ -83,11 +83,11 @@ def calls_of(trip_id: str, found: DiskLists, degrees: Floats) -> Calls | None:
         raise TripError(max(line_of[row] for row in twice), "the trip has this stop_sequence twice")
     times_s = list(chain.from_iterable(zip(arrivals_s, departures_s, strict=True)))
     if NO_TIME in arrivals_s or NO_TIME in departures_s or times_s != sorted(times_s):
-        times_s = _mended(times_s, degrees[list(stops)], [line_of[row] for row in rows])
+        times_s = _interpolated(times_s, degrees[list(stops)], [line_of[row] for row in rows])
     return Calls(stops, list(sequences), times_s[1], [later - at_s for at_s, later in pairwise(times_s)])
 
 
-def _mended(written_s: list[int], places: Floats, lines: list[int]) -> list[int]:
+def _interpolated(written_s: list[int], places: Floats, lines: list[int]) -> list[int]:
     """Each stop's arrival and departure in turn: none empty, and none before the one before it."""
     for end in (0, -1):
         if written_s[end] == NO_TIME:

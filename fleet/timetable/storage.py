@@ -1,15 +1,20 @@
-"""A timetable as the bytes that the store keeps: a NumPy `.npz` with a `format` number."""
+"""A timetable as the row that the store keeps. Its `content` is a NumPy `.npz` with a `format` number."""
 
 import io
+import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
+from fleet.timetable.files import Feed, FeedError
 from fleet.timetable.model import Departures, Route, Service, Stop, Timetable, Trip
+from fleet.timetable.reader import read_timetable
+from fleet.timetable.shapes import route_map
 from pipeline.errors import InputError
 
 FORMAT = 2
@@ -18,6 +23,32 @@ LISTS = ("stops", "routes", "services", "patterns", "patterns_at")
 
 class FormatError(InputError):
     """The timetable was stored by a newer release."""
+
+
+def timetable_row(feed: Feed) -> dict[str, Any]:
+    timetable, trips, first_day, last_day = read_timetable(feed)
+    return {
+        "digest": feed.digest(),
+        "zone": timetable.zone.key,
+        "first_day": first_day.isoformat(),
+        "last_day": last_day.isoformat(),
+        "routes": len(timetable.routes),
+        "trips": trips,
+        "stops": len(timetable.stops),
+        "map": route_map(feed, timetable),
+        "content": to_bytes(timetable),
+        "set_aside": to_json(feed.faults).decode(),
+    }
+
+
+def read_unless_known(path: Path, digests: list[str]) -> dict[str, Any] | None:
+    """A worker process runs this, so this module imports nothing of the database."""
+    try:
+        feed = Feed(path)
+        return None if digests and feed.digest() in digests else timetable_row(feed)
+    except sqlite3.OperationalError as error:
+        cause = f"it is sorted in /var/tmp, which needs as much room as the feed unpacked ({error})"
+        raise FeedError(cause) from None
 
 
 def to_bytes(timetable: Timetable) -> bytes:

@@ -82,7 +82,7 @@ def better(held: RunStart | None, new: RunStart) -> RunStart:
         return new
     later_s = new.started_s - held.started_s
     if new.basis == held.basis != Basis.CLOCK and later_s < -TOLERANCE_S:
-        return new  # It was held up less on its way.
+        return new  # The event with the shortest delay gives the best estimate.
     if new.basis == Basis.ARRIVAL and TOLERANCE_S < later_s <= DRIFT * (new.elapsed_s - held.elapsed_s):
         return replace(new, basis=held.basis)
     return held

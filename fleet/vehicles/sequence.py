@@ -52,7 +52,7 @@ class Sequence(BaseModel):
 
     @property
     def gaps(self) -> list[tuple[int, int]]:
-        """What came before the first number is no gap: the depot may have started after the vehicle."""
+        """Numbers before the first are not a gap: the depot may have started after the vehicle."""
         return [(before[1] + 1, after[0] - 1) for before, after in pairwise(self.runs)]
 
     @property

@@ -24,9 +24,9 @@ from pipeline.http.accounts import SIGNED_IN_S, Accounts
 
 USER_NAME = r"[^()/\x00-\x1f]{1,100}"
 PROXY_SECRET_HEADER = "X-Proxy-Secret"
-MAX_FAILURES, FAILURES_COUNT_S = 10, 300.0  # For each name. Too few to guess with, too many to mistype.
+MAX_FAILURES, FAILURES_COUNT_S = 10, 300.0  # For each name. Stops guessing, and allows for typing errors.
 FAILURES_KEPT = 10_000  # More than can be hashed in that time.
-MAX_HASHING_QUEUE = 8  # A whole shift at once. More would take the threads that serve the alerts.
+MAX_HASHING_QUEUE = 8  # Sign-ins that may wait. More would take the threads that serve the alerts.
 NO_DATABASE = "The database does not answer."
 
 HASHER = PasswordHasher.from_parameters(RFC_9106_LOW_MEMORY)

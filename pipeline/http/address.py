@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pipeline.errors import InputError
 
 TOKEN = re.compile(r"[!-~]{16,}")
-"""Too long to guess over a network, so attempts need no counting; and fit for an HTTP header."""
+"""A token fits an HTTP header. It is too long to guess, so attempts need no rate limit."""
 
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<name>[\w.-]+))(?::(?P<port>[0-9]{1,5}))?")
 

@@ -66,7 +66,7 @@ class History:
         self._writer = threading.Thread(target=self._write_changes, name="incident history", daemon=True)
 
     def restored(self, still_open: Sequence[Incident]) -> list[IncidentRecord]:
-        """Oldest first. What is open is for the outbox to say, as that is what subscribers were told."""
+        """Oldest first. The outbox decides which are open, since it has what subscribers were told."""
         stored = {record.incident_id: record for record in self._read()}
         records = {incident_id: record for incident_id, record in stored.items() if record.ended}
         for incident in still_open:

@@ -15,7 +15,7 @@ Ask = Callable[[str, str, str, float, Callable[[str], None]], str | None]
 """Request id, camera, question, the time now, and where to send each piece. It gives any refusal."""
 
 POLL_S = 0.05
-"""Faster than anyone reads."""
+"""How often new pieces of an answer are sent."""
 
 
 @dataclass

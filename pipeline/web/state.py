@@ -59,7 +59,7 @@ class State:
     def expire(self, now: datetime, now_s: float, retention_s: float) -> bool:
         """Forget incidents that ended too long ago, and return whether there were any.
 
-        One that an unset clock dated goes by running time, or with any that ended after it.
+        One dated by an unset clock expires by running time, or together with any that ended after it.
         """
         ended = [record for record in self.incidents.values() if record.ended]
         self._ended_s = {one.incident_id: self._ended_s.get(one.incident_id, now_s) for one in ended}

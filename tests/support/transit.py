@@ -5,11 +5,11 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from fleet import clock
-from fleet.ridership.feed_watcher import timetable_row
 from fleet.ridership.matcher import Matcher
 from fleet.ridership.vehicle_ids import AgencyIds, IdRow
 from fleet.store.ridership import queue, timetables
 from fleet.timetable.files import Feed
+from fleet.timetable.storage import timetable_row
 from fleet.timetable.values import gtfs_time, seconds
 from pipeline.events.base import rfc3339
 from tests.support.depot import NOW_S, Computer

@@ -24,7 +24,7 @@ from fleet.vehicles.state import Vehicle
 IMBALANCE_LIMIT = 0.05  # Of boardings and alightings together: a tenth of one or the other is missing.
 ZEROS_LIMIT = 20  # A door opens for nobody now and then, but not for most of a trip.
 DOUBTFUL_LIMIT = 0.2
-# Shares are taken of at least so many, or a quiet morning would head the list.
+# Shares are taken of at least so many, so that a vehicle with few counts does not rank first.
 FEWEST_CYCLES, FEWEST_PEOPLE = 20, 200
 SILENT_TRIPS = 2  # On days after a door's last cycle. One trip may only just have begun.
 SILENT_CONCERN = 100.0  # Above that of any door that counts.
