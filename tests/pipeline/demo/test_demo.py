@@ -83,7 +83,12 @@ def test_a_slow_computer_steps_through_the_clips_and_still_shows_the_fall(models
 
 def test_stay_serves_the_page_until_interrupted_and_then_leaves_the_video(models, tmp_path, weights):
     put_in_place(models, "yolo11n-pose*")
-    video = street_video(tmp_path / "my ride.mp4", seconds=10, filters="scale=720:-2")
+    # Without a seat map, only a large picture of very few people is `good`.
+    one_man = (
+        "split[whole][left];[whole]crop=360:160:0:0,scale=360:480,setsar=1[houses];"
+        "[left]crop=84:480:24:0[man];[houses][man]overlay=135:0,scale=720:-2"
+    )
+    video = street_video(tmp_path / "my ride.mp4", seconds=10, filters=one_man)
     as_background_job = "sh", "-c", 'trap "" INT; exec "$@"', "sh"
     command = [*as_background_job, *CABINSIGHT, "demo", "--stay", video, video]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:

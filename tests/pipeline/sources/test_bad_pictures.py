@@ -60,7 +60,8 @@ def test_a_picture_that_a_recorder_encodes_anew_behind_its_clock_is_not_good(tmp
     counts, _ = watch(
         street_video(tmp_path / "stuck.mp4", *encoder, seconds=2, fps=5, filters=stuck), detector
     )
-    assert counts[-1][1] in (["still:cabin"], ["frozen:cabin"])
+    added = set(counts[-1][1]) - set(counts[0][1])  # So small a picture has `low_resolution` throughout.
+    assert added in ({"still:cabin"}, {"frozen:cabin"})
 
 
 def test_grey_frames_cause_no_empty_bus_and_no_incident(tmp_path, detector):
