@@ -1,5 +1,7 @@
 import os
 import signal
+from functools import partial
+from importlib import import_module
 
 import pytest
 from hypothesis import settings
@@ -30,6 +32,13 @@ def pytest_timeout_set_timer(settings):
 def weights():
     path = CACHE / "models" / "yolo11n-pose.pt"
     return path if path.exists() else missing(f"{path} is not here; `make test` gets it")
+
+
+@pytest.fixture
+def captioner_at_normal_priority(monkeypatch):
+    """The captioner's worker runs only on idle CPU time, of which parallel tests leave none."""
+    for module in ("pipeline.captions.service", "pipeline.checks.captioner"):
+        monkeypatch.setattr(f"{module}.setup_of", partial(import_module(module).setup_of, low_priority=False))
 
 
 @pytest.fixture

@@ -27,6 +27,8 @@ from pipeline.sources.frame import Frame
 from tests.support.captioner import ChatServer, faulty_python
 from tests.support.parts import wait_for
 
+pytestmark = pytest.mark.usefixtures("captioner_at_normal_priority")
+
 EPOCH = datetime(2030, 1, 1, tzinfo=UTC)
 COUNTS, SIGNALS = Counts(sitting=2, standing=0, lying=1, unknown=0, total=3), Signals(speed_mps=7)
 CAMERAS = [{"name": "cabin"}, {"name": "dead", "role": "door"}, {"name": "ahead", "role": "road"}]

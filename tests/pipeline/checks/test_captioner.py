@@ -13,6 +13,8 @@ from tests.support.captioner import ChatServer, events, faulty_python
 from tests.support.media import street_video
 from tests.support.parts import CABINSIGHT
 
+pytestmark = pytest.mark.usefixtures("captioner_at_normal_priority")
+
 
 def results(**sections):
     return list(check_captioner(Config.model_validate(sections), None))

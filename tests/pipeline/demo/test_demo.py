@@ -18,6 +18,8 @@ from tests.support.media import STREET, street_video
 from tests.support.parts import CABINSIGHT, CACHE, missing, shared
 from vlm.checkpoints import SMOLVLM
 
+pytestmark = pytest.mark.usefixtures("captioner_at_normal_priority")
+
 
 @pytest.fixture(autouse=True)
 def models(tmp_path, monkeypatch):
