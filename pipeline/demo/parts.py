@@ -12,15 +12,22 @@ import numpy as np
 from PIL import Image
 
 from detectors.downloads import DownloadError, Published
-from detectors.types import Detector
+from detectors.types import WHOLE_PICTURE, Detector
 from detectors.weights import DEFAULT_CHECKPOINT, models_folder
+from pipeline.cabin.camera.model import CameraModel
+from pipeline.cabin.detection import close_ups
+from pipeline.cabin.detection.requests import THUMBNAIL_SIZE_PX, Tile
+from pipeline.cabin.detection.schedule import STEP_S
+from pipeline.cabin.detection.tiles import plan_tiles
 from pipeline.captions.fetch import fetch_captioner
 from pipeline.config.cameras import MAX_CAMERAS, Camera
 from pipeline.config.captioner import CaptionerSettings
 from pipeline.config.detector import DetectorSettings
 from pipeline.errors import InputError
 from pipeline.inference.opening import open_detector
+from pipeline.inference.tiles import detect_tiles
 from pipeline.outputs.video import VideoWriter
+from pipeline.sources.frame import Frame
 from pipeline.sources.recording import is_picture, read_recording
 
 CREDIT = "Clips: GMDCSA-24 (Alam, Sufian, Dutta, Leo and Hameed, 2024; MIT licence)."
@@ -47,10 +54,9 @@ CLIPS = {
 }
 """By the camera that each one plays."""
 
-_WARM_UP_PX = 640
-_TIMED_ROUNDS = 4
-_SLOWEST_ROUND_S = 0.3
-"""For one detection in each camera. Any slower leaves too few to catch a fall of under a second."""
+_TIMED_ROUNDS = 2
+_SLOWEST_ROUND_S = 1.0
+"""For the detections of one second in which someone falls, while people walk in view of every camera."""
 _PHOTOGRAPH = "ultralytics/assets/bus.jpg"
 _PAVEMENT_PX = (0, 340, 795, 940)
 """The part of it that shows four people from head to foot."""
@@ -108,12 +114,22 @@ def gather(own_videos: Sequence[Path], scratch: Path, caption_model: str) -> Par
 
 
 def _warm_up(detector: Detector, videos: Iterable[Path]) -> float:
-    """Compiles the model for each shape of picture, which could outlast the fall. Returns a round's time."""
-    images = [next(read_recording(video, Camera())).image(_WARM_UP_PX) for video in videos]
+    """Compiles the models for each shape of tile, which could outlast the fall. Returns a round's time."""
+    walking: list[tuple[Frame, tuple[Tile, ...]]] = []
+    for video in videos:
+        frame = next(read_recording(video, Camera()))
+        plan = plan_tiles(Camera(), CameraModel(Camera(), frame.grey(THUMBNAIL_SIZE_PX)))
+        square = 0, 0, min(1, 1 / frame.aspect), min(1, frame.aspect)
+        near, wide = (
+            tuple(Tile("pose", close_ups.SCALE, box, turns) for turns in range(1, 4))
+            for box in (square, WHOLE_PICTURE)
+        )
+        detect_tiles(detector, frame, plan.survey + plan.search + near + wide)
+        walking += (frame, plan.survey), (frame, plan.quick)
+    falling = [(frame, plan.quick + near)] * round(1 / STEP_S)
+    started_s = time.monotonic()
     with ThreadPoolExecutor(detector.parallelism) as pool:
-        list(pool.map(detector.detect, images))
-        started_s = time.monotonic()
-        list(pool.map(detector.detect, images * _TIMED_ROUNDS))
+        list(pool.map(lambda request: detect_tiles(detector, *request), (walking + falling) * _TIMED_ROUNDS))
     return (time.monotonic() - started_s) / _TIMED_ROUNDS
 
 

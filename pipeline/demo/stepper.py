@@ -65,6 +65,7 @@ class Stepper:
             for name, path in self._videos.items():
                 config = for_camera(self._saved.config, name)
                 self.playing, self._clip_started = name, datetime.now(UTC)
+                self._captions.reset()  # Each clip has a vehicle and a clock of its own.
                 for step in analyse(read_recording(path, config.cameras[0]), config, self._detector):
                     if stop.is_set():
                         return

@@ -8,10 +8,16 @@ import av
 import httpx
 import pytest
 
+from pipeline.analysis import analyse
+from pipeline.config.cameras import Camera
+from pipeline.config.detector import DetectorSettings
+from pipeline.config.root import Config
 from pipeline.demo import parts
 from pipeline.demo.show import run_demo
 from pipeline.demo.transcript import Transcript
 from pipeline.errors import InputError
+from pipeline.inference.opening import open_detector
+from pipeline.sources.recording import read_recording
 from tests.support import events
 from tests.support.captioner import faulty_python
 from tests.support.media import STREET, street_video
@@ -67,20 +73,40 @@ def test_behind_a_firewall_it_says_what_it_swapped_and_still_counts_and_captions
     assert set(sizes_in("cabinsight-demo.mp4")) == {(480, 360)}
 
 
-def test_a_slow_computer_steps_through_the_clips_and_still_shows_the_fall(models, monkeypatch, capsys):
+def test_a_slow_computer_steps_through_the_clips_and_still_shows_the_fall(
+    models, tmp_path, monkeypatch, capsys
+):
     put_in_place(models, "yolo11n-pose*")
     fall, *others = (clip.name for clip in parts.CLIPS.values())
     (models / fall).symlink_to(shared(f"footage/falls/{fall}"))
     for name in others:
         street_video(models / name, seconds=1, fps=3)
-    monkeypatch.setattr(parts, "CaptionerSettings", partial(parts.CaptionerSettings, backend="none"))
+    monkeypatch.setattr(
+        parts, "CaptionerSettings", partial(parts.CaptionerSettings, python=faulty_python(tmp_path))
+    )
+    monkeypatch.setattr(parts, "fetch_captioner", lambda _: None)
     monkeypatch.setattr(parts, "_SLOWEST_ROUND_S", 0)
     monkeypatch.setattr(parts, "_TIMED_ROUNDS", 1)
     run_demo([], stay=False)
     output = capsys.readouterr().out
     assert "too slow or busy" in output
     assert "fall starts (critical), camera front" in output
+    assert re.search(r'caption +fall, camera front, id \w+: "', output)
     assert set(sizes_in("cabinsight-demo.mp4")) == {(1440, 480)}
+
+
+def test_the_warm_up_compiles_every_shape_that_a_fall_needs(models, monkeypatch):
+    put_in_place(models, "yolo11n*")
+    video, shapes = shared(f"footage/falls/{parts.CLIPS['front'].name}"), set()
+    detector = open_detector(DetectorSettings())
+    detect = detector.detect
+    detector.detect = lambda image, stage: shapes.add((stage, image.shape)) or detect(image, stage)
+    monkeypatch.setattr(parts, "_TIMED_ROUNDS", 1)
+    parts._warm_up(detector, [video])
+    warmed = set(shapes)
+    steps = analyse(read_recording(video, Camera()), Config(cameras=[Camera()]), detector)
+    assert any(report.type == "incident" for step in steps for report in step.reports)
+    assert shapes == warmed
 
 
 def test_stay_serves_the_page_until_interrupted_and_then_leaves_the_video(models, tmp_path, weights):
