@@ -55,7 +55,7 @@ def measure(api, delivery, pictures):
         time.sleep(random.uniform(0.5, 1))
         event, raised_s = incident(), time.monotonic()
         delivery.publish(event)
-        pictures.publish(event)
+        pictures.add_incident(event, raised_s)
         case_id = wait_for(lambda: api.get(f"/api/incidents/{event.incident_id}").json().get("case_id"))
         waits_s[f"alert, {link}"].append(time.monotonic() - raised_s)
         own = {"incident_id": str(event.incident_id), "complete": True}.items()

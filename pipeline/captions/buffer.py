@@ -57,6 +57,11 @@ class FrameBuffer:
         self._shots: deque[Shot] = deque()
         self._rate_hz, self._side_px = 0.0, 0
 
+    @property
+    def oldest_s(self) -> float:
+        with self._lock:
+            return self._shots[0].time_s if self._shots else -math.inf
+
     def need(self, reader: str, rate_hz: float, side_px: int) -> None:
         """Say what one reader needs, in place of what it said before. `side_px` is the longer side."""
         with self._lock:

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -36,7 +36,7 @@ class Captions:
     def __init__(
         self,
         config: Config,
-        emit: Callable[[Caption], None],
+        emit: Callable[[Caption], object],
         utc: Callable[[float], datetime],
         open_incidents: Sequence[Incident] = (),
     ) -> None:
@@ -77,13 +77,20 @@ class Captions:
             self.buffers[camera].need("captions", profile.rate_hz, profile.kept_side_px)
         self.buffers[camera].keep(frame)
 
-    def update(self, now_s: float, reports: Sequence[object], vehicle: Vehicle) -> None:
+    def update(
+        self,
+        now_s: float,
+        reports: Sequence[object],
+        vehicle: Vehicle,
+        seen_s: Mapping[str, float] | None = None,
+    ) -> None:
+        """`seen_s` has, by camera, the time of the frame that decided the reports, if that is not now."""
         if not self._is_on:
             return
         with self._lock:
             self._clock = now_s, time.monotonic()
             self._counts, self._signals = vehicle.counts, vehicle.signals
-            causes = self._triggers.update(now_s, reports)
+            causes = self._triggers.update(now_s, reports, seen_s)
             causes += self._follow_ups.update(now_s, reports, vehicle.people)
             ended = self._open_windows(causes) + self._open.take_ended(now_s)
         self._close(ended, now_s)

@@ -1,7 +1,7 @@
 """Deciding when a camera is worth describing."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pipeline.cabin.incidents.kinds import KINDS
 from pipeline.captions.jobs import Cause, Urgency
@@ -31,7 +31,9 @@ class Triggers:
         self.nearby: dict[str, Nearby] = {}
         """The latest counts of each road camera that can see."""
 
-    def update(self, now_s: float, reports: Iterable[object]) -> list[Cause]:
+    def update(
+        self, now_s: float, reports: Iterable[object], seen_s: Mapping[str, float] | None = None
+    ) -> list[Cause]:
         causes = []
         for report in reports:
             if isinstance(report, Occupancy):
@@ -41,7 +43,7 @@ class Triggers:
                     people=report.people, cyclists=report.cyclists, vehicles=report.vehicles
                 )
             elif isinstance(report, Incident) and report.phase == "start":
-                causes += self._on_incident(report, now_s)
+                causes += self._on_incident(report, (seen_s or {}).get(report.camera or "", now_s))
         if self._timer_due_s is None or now_s >= self._timer_due_s:
             causes += self._on_timer(now_s) if self._timer_due_s is not None else []
             self._timer_due_s = now_s + self._settings.interval_s
@@ -69,7 +71,7 @@ class Triggers:
         cameras = self._cameras("cabin", "road") if self._settings.interval_s else []
         return [Cause("timer", Urgency.TIMER, camera, now_s) for camera in cameras]
 
-    def _on_incident(self, incident: Incident, now_s: float) -> list[Cause]:
+    def _on_incident(self, incident: Incident, time_s: float) -> list[Cause]:
         if incident.kind == "camera_blocked":
             self.nearby.pop(incident.camera or "", None)
         inside = incident.camera or self.busiest_camera()
@@ -80,7 +82,7 @@ class Triggers:
         views = [view for subject in KINDS[incident.kind].captions for view in by_subject[subject]]
         urgency = Urgency[incident.severity.upper()]
         return [
-            Cause(incident.kind, urgency, camera, now_s, incident.incident_id, box) for camera, box in views
+            Cause(incident.kind, urgency, camera, time_s, incident.incident_id, box) for camera, box in views
         ]
 
     def _on_occupancy(self, occupancy: Occupancy, now_s: float) -> list[Cause]:

@@ -30,14 +30,17 @@ SAVE_INTERVAL_S = 300.0
 
 
 class LiveCabin:
-    """`on_reports` is called under the lock, so that events are numbered in the order they were decided."""
+    """`on_reports` is called under the lock, so that events are numbered in the order they were decided.
+
+    It is also given, by camera, the time of the frame that decided them, which under load is long past.
+    """
 
     def __init__(
         self,
         config: Config,
         totals: Mapping[str, tuple[int, int]],
         open_incidents: Sequence[Incident],
-        on_reports: Callable[[list[Report], Vehicle], None],
+        on_reports: Callable[[list[Report], Vehicle, Mapping[str, float]], None],
     ) -> None:
         self._vehicle = Vehicle(
             config,
@@ -74,7 +77,7 @@ class LiveCabin:
 
     def add_detections(self, camera: str, result: DetectionResult) -> tuple[Person, ...]:
         with self._lock:
-            self._report(self._vehicle.add_detections(camera, result))
+            self._report(self._vehicle.add_detections(camera, result), {camera: result.time_s})
             return self._vehicle.people(camera)
 
     def signal(self, readings: Iterable[Reading]) -> None:
@@ -134,11 +137,11 @@ class LiveCabin:
         with self._lock:
             return self._vehicle.trial()
 
-    def _report(self, reports: list[Report]) -> None:
+    def _report(self, reports: list[Report], seen_s: Mapping[str, float] | None = None) -> None:
         if any(report.type == "departure" for report in reports):
             self._departure_s = time.monotonic()
         if not self._finished:
-            self._on_reports(reports, self._vehicle)
+            self._on_reports(reports, self._vehicle, seen_s or {})
 
     def _save_soon(self) -> None:
         self._save_s = min(self._save_s, time.monotonic() + FIRST_SAVE_S)

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
@@ -29,7 +29,7 @@ from pipeline.daemon.signals import LiveSignals
 from pipeline.daemon.supervisor import Job, Supervisor
 from pipeline.daemon.systemd import Notifier
 from pipeline.errors import InputError
-from pipeline.events import Body, Event
+from pipeline.events import Body, Event, IncidentEvent
 from pipeline.events.base import Location, topic
 from pipeline.events.health import Health, Versions
 from pipeline.inference.opening import taught_names
@@ -177,12 +177,16 @@ class Daemon:
         with _survived(orientation := self._orientations[camera]):
             orientation.update(frame, most_detections=1)  # So that the camera's next detection hardly waits.
 
-    def _on_reports(self, reports: list[Report], vehicle: Vehicle) -> None:
-        self._location = vehicle.location
-        for report in reports:
-            self._publish(report)
+    def _on_reports(self, reports: list[Report], vehicle: Vehicle, seen_s: Mapping[str, float]) -> None:
+        self._location, now_s = vehicle.location, time.monotonic()
+        # A look-back can be later than the buffer is long. The oldest pictures are then the nearest.
+        seen_s = {name: max(at_s, self._captions.buffers[name].oldest_s) for name, at_s in seen_s.items()}
+        for event in map(self._publish, reports):
+            if isinstance(event, IncidentEvent) and event.phase == "start":
+                with _survived(self._pictures):
+                    self._pictures.add_incident(event, seen_s.get(event.camera or "", now_s))
         with _survived(self._captions):
-            self._captions.update(time.monotonic(), reports, vehicle)
+            self._captions.update(now_s, reports, vehicle, seen_s)
 
     def _rezone(self, cameras: Sequence[Camera]) -> None:
         for camera in cameras:
@@ -199,12 +203,13 @@ class Daemon:
     def _stamp(self, body: Body) -> Event:
         return self._stamper.stamp(body, self._location).model_copy(update={"trip": self._signals.trip})
 
-    def _publish(self, body: Body) -> None:
+    def _publish(self, body: Body) -> Event:
         event = self._stamp(body)
         self._delivery.publish(event)
         for viewer in self._viewers:
             with _survived(viewer):
                 viewer.publish(event)
+        return event
 
     def _health(self, now_s: float) -> Health:
         captioner = self._captions.health()

@@ -36,8 +36,9 @@ STOP_TIMEOUT_S = 2.0
 class _Pending:
     incident_id: UUID
     camera: str
+    seen_s: float
+    """The time of the frame that showed the incident."""
     clock: WallClock
-    """At the incident's start."""
     excerpt: Excerpt | None = None
 
 
@@ -71,9 +72,9 @@ class ClipKeeper:
         loss, lost_s = self._loss
         return self._disk_error or (loss if time.monotonic() - lost_s < NOTICE_S else None)
 
-    def keep(self, incident_id: UUID, cameras: Sequence[str], clock: WallClock) -> None:
+    def keep(self, incident_id: UUID, cameras: Sequence[str], seen_s: float, clock: WallClock) -> None:
         room = max(0, MAX_PENDING - len(self._pending))
-        self._pending.extend([_Pending(incident_id, camera, clock) for camera in cameras[:room]])
+        self._pending.extend([_Pending(incident_id, camera, seen_s, clock) for camera in cameras[:room]])
         if cameras[room:]:
             self._note_loss("too many incidents came at once")
 
@@ -105,9 +106,8 @@ class ClipKeeper:
     def _make_next(self, stopping: bool) -> bool:
         # All that are due are cut first: encoding takes seconds, and the ring moves on.
         for clip in self._pending.copy():
-            start_s = clip.clock.time_s
-            if clip.excerpt is None and (stopping or time.monotonic() >= start_s + AFTER_S):
-                clip.excerpt = self._footage[clip.camera].cut(start_s - BEFORE_S, start_s + AFTER_S)
+            if clip.excerpt is None and (stopping or time.monotonic() >= clip.seen_s + AFTER_S):
+                clip.excerpt = self._footage[clip.camera].cut(clip.seen_s - BEFORE_S, clip.seen_s + AFTER_S)
         if not self._pending or (excerpt := (clip := self._pending[0]).excerpt) is None:
             return False
         try:

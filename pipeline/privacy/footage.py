@@ -26,6 +26,8 @@ SIZE_PX = 640
 SAME_MOMENT_S = 0.15
 """A frame this near to a detection, a little over one step of the ring, shows what the detector saw."""
 FRESH_S = 1.0
+OLDEST_STILL_S = 5.0
+"""An older frame, from a camera that has stopped, must not pass for the moment that is asked for."""
 NEAR_S = 2.0
 """A frame is compared with one this near in which everyone was found, rather than with the nearest."""
 BAR_PX = 22
@@ -111,13 +113,14 @@ class Footage:
                 self._ring.cut(start_s, end_s), tuple(self._detections), self._is_road, self._label
             )
 
-    def latest(self, oldest_s: float, clock: WallClock) -> tuple[float, Image] | None:
-        """The newest frame, or one just before it that the detector saw, which needs less blurring."""
+    def still(self, wanted_s: float, clock: WallClock) -> tuple[float, Image] | None:
+        """The nearest frame, or one close to it that the detector saw, which needs less blurring."""
         excerpt = self.cut(-math.inf, math.inf)
-        if not excerpt.shots or (wanted_s := excerpt.shots[-1].time_s) < oldest_s:
+        if not excerpt.shots or excerpt.shots[-1].time_s < wanted_s - OLDEST_STILL_S:
             return None
-        if excerpt.detections and wanted_s - excerpt.detections[-1].time_s < FRESH_S:
-            wanted_s = excerpt.detections[-1].time_s
+        wanted_s = min(wanted_s, excerpt.shots[-1].time_s)
+        fresh_s = [found.time_s for found in excerpt.detections if abs(found.time_s - wanted_s) < FRESH_S]
+        wanted_s = min(fresh_s, key=lambda time_s: abs(time_s - wanted_s), default=wanted_s)
         shot = min(excerpt.shots, key=lambda other: abs(other.time_s - wanted_s))
         return shot.time_s, excerpt.picture(shot, clock)
 

@@ -28,8 +28,6 @@ from pipeline.sources.frame import Frame
 log = logging.getLogger(__name__)
 
 CLIP_RATE_HZ, STILL_RATE_HZ = 10.0, 5.0
-OLDEST_STILL_S = 5.0
-"""An older frame, from a camera that has stopped, must not pass for the present."""
 MAX_TASKS = 100
 """The depot repeats a request that is dropped, and the uploader asks again for a receipt."""
 IDLE_S = 0.5
@@ -72,13 +70,16 @@ class Pictures:
 
     def publish(self, event: Event) -> None:
         self._clock = WallClock(event.time, time.monotonic(), event.clock_synced)
-        if not isinstance(event, IncidentEvent) or event.phase != "start":
-            return
+
+    def add_incident(self, event: IncidentEvent, seen_s: float) -> None:
+        """Call with each start. Its pictures are from `seen_s`, the time of the frame that showed it."""
         inside = [name for name in self._footage if event.camera in (name, None) and name not in self._roads]
         if self._settings.keep:
-            self._clips.keep(event.incident_id, [*inside, *sorted(self._roads)], self._clock)
+            self._clips.keep(event.incident_id, [*inside, *sorted(self._roads)], seen_s, self._clock)
         if self._uploader and event.severity == "critical":
-            self._later(partial(self._add_stills, self._uploader, event.incident_id, event.id, inside))
+            self._later(
+                partial(self._add_stills, self._uploader, event.incident_id, event.id, inside, seen_s)
+            )
 
     def health(self) -> PicturesHealth | None:
         if self._uploader is None:
@@ -138,19 +139,23 @@ class Pictures:
                 error = None if clips else "The vehicle has none of this incident, or no longer."
             elif not uploader.budget.allows("still", STILL_BYTES):
                 error = "The vehicle has used up today's data for pictures."
-            elif not self._add_stills(uploader, request.incident_id, request.id, list(self._footage)):
+            elif not self._add_stills(
+                uploader, request.incident_id, request.id, list(self._footage), time.monotonic()
+            ):
                 error = "No camera has a picture."
         except SpoolFullError:
             error = "Too many clips are waiting on the vehicle. Ask again when they have arrived."
         uploader.answer(request.id, error)
 
-    def _add_stills(self, uploader: Uploader, incident_id: UUID, cause: UUID, cameras: Sequence[str]) -> bool:
+    def _add_stills(
+        self, uploader: Uploader, incident_id: UUID, cause: UUID, cameras: Sequence[str], wanted_s: float
+    ) -> bool:
         """Return whether there was any. The same `cause` never gives a camera a second one."""
         clock, found = self._clock, False
         for camera in reversed(cameras):  # The newest is sent first.
             masks = self._rings[camera].masks  # Read first, so that the picture has at least these.
-            if latest := self._footage[camera].latest(time.monotonic() - OLDEST_STILL_S, clock):
-                time_s, image = latest
+            if still := self._footage[camera].still(wanted_s, clock):
+                time_s, image = still
                 taken = clock.at(time_s) if clock.synced else None
                 still_id, jpeg = uuid5(cause, camera), encode_still(image)
                 uploader.add(still_id, "still", incident_id, camera, jpeg, taken, masks=masks)

@@ -42,7 +42,7 @@ def film(state_dir, camera, until, **settings):
         pictures.show(name, frame(start_s), [STANDING] * (name != "road"))
         for number in range(20):
             ring.keep(frame(start_s + number / 10))
-    pictures.publish(event := incident(camera=camera))
+    pictures.add_incident(event := incident(camera=camera), time.monotonic())
     wait_for(until)
     pictures.stop()
     return {path.stem.removeprefix(f"{event.incident_id}-"): path for path in state_dir.glob("clips/*")}
@@ -129,7 +129,7 @@ def test_on_a_full_disk_a_clip_is_reported_can_be_asked_for_and_is_saved_later(t
     )
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
-        keeper.keep(incident_id, ["cabin"], WallClock(NOW, time.monotonic(), synced=True))
+        keeper.keep(incident_id, ["cabin"], time.monotonic(), WallClock(NOW, time.monotonic(), synced=True))
         wait_for(lambda: "No space left" in (keeper.error or ""))
         waiting = keeper.clips_of(incident_id)["cabin"].content
     wait_for(lambda: keeper.error is None)

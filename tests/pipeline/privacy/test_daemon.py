@@ -1,5 +1,7 @@
 """Masks on the running daemon: its page, its clips and its `health`."""
 
+import time
+
 import av
 import httpx
 import pytest
@@ -55,7 +57,7 @@ def test_a_clip_has_the_mask_saved_just_before_and_a_camera_in_doubt_leaves_none
             "zones": ZONES,
         }
         client.put("/page/zones", json=[change]).raise_for_status()
-    daemon._pictures.publish(event := incident(camera=None))
+    daemon._pictures.add_incident(event := incident(camera=None), time.monotonic())
     wait_for(lambda: daemon._pictures._clips.clips_of(event.incident_id), timeout_s=120)
     wait_for(lambda: list(tmp_path.glob("clips/*.mp4")))
     [clip] = tmp_path.glob("clips/*.mp4")
