@@ -1,5 +1,6 @@
 """Analysing each labelled file or ride as `analyze` would, and scoring what comes out."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -17,6 +18,8 @@ from pipeline.evaluation.scores import FileScore, Timed, score_file
 from pipeline.evaluation.truth import Truth, locate
 from pipeline.inference.tiles import detect_tiles
 from pipeline.sources.recording import is_picture
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,10 @@ def score_files(
     for case in prepare_cases(folder, truths, settings):
         footage = {recording.camera.name: recording.frames() for recording in case.recordings}
         steps = drive(footage, case.config, detect, gaps=case.is_ride)
-        yield case.name, score_steps(case.truth, steps)
+        yield case.name, score_steps(case.truth, steps, case.name)
 
 
-def score_steps(truth: Truth, steps: Iterable[Step[AnyFrame] | Gap]) -> FileScore:
+def score_steps(truth: Truth, steps: Iterable[Step[AnyFrame] | Gap], name: str = "A recording") -> FileScore:
     events: list[Timed] = []
     people: tuple[Person, ...] = ()
     duration_s = time_s = 0.0
@@ -52,7 +55,9 @@ def score_steps(truth: Truth, steps: Iterable[Step[AnyFrame] | Gap]) -> FileScor
             people = step.people or people
             duration_s += step.time_s - time_s
         time_s = step.time_s
-    return score_file(truth, events, people, duration_s)
+    if (recorded := truth.until(time_s)) != truth:
+        log.warning("%s ends at %.1f s, so its labels after that are not scored", name, time_s)
+    return score_file(recorded, events, people, duration_s)
 
 
 def load_settings(paths: Sequence[Path]) -> Config:

@@ -15,6 +15,8 @@ from pipeline.errors import InputError
 
 LONGEST_RECORDING_S = 7 * 24 * 3600
 """Anything later is a clock time or milliseconds, given by mistake."""
+OVERRUN_S = 2.0
+"""Labels may end this long after the last frame, which lasts a while, and their times are often rounded."""
 
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_RECORDING_S)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
@@ -103,6 +105,18 @@ class Truth(CountLabels):
         if not self.has_counts and all(label is None for label in labels):
             raise ValueError("nothing to score: give counts, boardings and alightings, fall, people or road")
         return self
+
+    def until(self, end_s: float) -> Self:
+        """Without what is labelled after the last frame."""
+        changes: dict[str, Any] = {}
+        if any(span.to_s > end_s + OVERRUN_S for span in self.counts):
+            begun = [span for span in self.counts if span.from_s < end_s]
+            changes["counts"] = tuple(
+                span.model_copy(update={"to_s": min(span.to_s, end_s)}) for span in begun
+            )
+        if (self.fall_starts_s or 0) > end_s:
+            changes |= {"fall": None, "fall_starts_s": None}
+        return self.model_copy(update=changes)
 
 
 def read_truth(folder: Path, only: Sequence[str] = ()) -> dict[str, Truth]:

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from detectors.types import Person
+from pipeline.analysis.steps import Gap
 from pipeline.evaluation.bias import Tally, door_bias
-from pipeline.evaluation.scores import Share, score_file
+from pipeline.evaluation.runner import score_steps
+from pipeline.evaluation.scores import FileScore, Share, score_file
 from pipeline.evaluation.summary import Rate, summarise
 from pipeline.evaluation.truth import Truth
 from pipeline.events.cabin import Counts, Door, Incident, Occupancy, Signals
@@ -178,3 +180,17 @@ def test_small_samples_claim_no_certainty():
     assert door_bias([Tally(2, 2)] * 5).interval_95[1] > 0.3
     assert door_bias([Tally(2, 2)]).interval_95 is None
     assert door_bias([Tally(1, 0), Tally(0, 0)]).bias is None
+
+
+@pytest.mark.parametrize(("to_s", "moments", "warns"), [(5, 30, False), (6, 40, False), (60, 30, True)])
+def test_labels_long_past_the_last_frame_are_not_scored(caplog, to_s, moments, warns):
+    truth = Truth(counts=[{"from_s": 0, "to_s": to_s, "sitting": [1, 1], "standing": [0, 0]}])
+    steps = [Gap(0, [occupancy(1, 0)], None), Gap(5, [], None)]
+    assert score_steps(truth, steps, "a.mp4").counts == Share(moments, moments)
+    assert ("a.mp4 ends at 5.0 s" in caplog.text) is warns
+
+
+def test_a_span_or_a_fall_that_was_never_recorded_is_no_miss(caplog):
+    truth = Truth(counts=[{"from_s": 30, "to_s": 60, "total": [1, 1]}], fall="yes", fall_starts_s=6)
+    assert score_steps(truth, [Gap(5, [], None)]) == FileScore()
+    assert "not scored" in caplog.text
