@@ -3,11 +3,24 @@
 import contextlib
 import os
 import subprocess
+import sys
 import threading
 
 import yaml
 
 from tests.support.parts import CABINSIGHT, ROOT
+
+_NORMAL_PRIORITY = """
+import functools, os
+from pipeline import cli
+from pipeline.captions import service
+
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+service.setup_of = functools.partial(service.setup_of, low_priority=False)
+cli.main()
+"""
+CAPTIONING_CABINSIGHT = [sys.executable, "-c", _NORMAL_PRIORITY]
+"""Its captioner does not wait for idle CPU time, of which parallel tests leave none."""
 
 
 def write_config(folder, broker_url, cameras, **sections):

@@ -12,8 +12,9 @@ from pipeline.config.loader import load_config
 from pipeline.config.saved_zones import SavedZones, Zones
 from pipeline.sources.recording import read_recording
 from tests.support.captioner import ChatServer
+from tests.support.daemon import CAPTIONING_CABINSIGHT
 from tests.support.media import STREET, street_video
-from tests.support.parts import CABINSIGHT, ROOT
+from tests.support.parts import ROOT
 
 pytestmark = pytest.mark.usefixtures("weights")
 
@@ -24,7 +25,9 @@ def video(tmp_path_factory):
 
 
 def analyze(*arguments):
-    done = subprocess.run([*CABINSIGHT, "analyze", *arguments], capture_output=True, text=True, cwd=ROOT)
+    done = subprocess.run(
+        [*CAPTIONING_CABINSIGHT, "analyze", *arguments], capture_output=True, text=True, cwd=ROOT
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return done, [json.loads(line) for line in done.stdout.splitlines()]
 

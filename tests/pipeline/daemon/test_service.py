@@ -14,7 +14,7 @@ from pipeline.config.loader import load_config
 from pipeline.daemon import scheduler
 from pipeline.daemon.service import Daemon, DaemonError
 from pipeline.inference.opening import open_detector
-from tests.support.daemon import on_a_thread, running_daemon, write_config
+from tests.support.daemon import CAPTIONING_CABINSIGHT, on_a_thread, running_daemon, write_config
 from tests.support.fms import DC2, fms_sending, speed_frame
 from tests.support.media import ffmpeg, street_video
 from tests.support.parts import CABINSIGHT, free_port, shared, wait_for
@@ -71,7 +71,7 @@ def test_the_first_fall_is_raised_and_captioned_while_counts_go_on(tmp_path, bro
         rear, switch = running.enter_context(playing_once(clip))
         cameras = {"front": {"source": str(street), "loop": True}, "rear": rear}
         config = write_config(tmp_path, broker.url, cameras, captioner=captioner)
-        daemon = running.enter_context(running_daemon(config))
+        daemon = running.enter_context(running_daemon(config, (*CAPTIONING_CABINSIGHT, "run", "--config")))
         wait_for(lambda: seen_by(subscriber, "front"))
         wait_for(lambda: latest(subscriber, "health")["captioner"]["state"] != "loading", 240)
         switch.set()

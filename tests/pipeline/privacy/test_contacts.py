@@ -5,9 +5,9 @@ import re
 
 import psutil
 
-from tests.support.daemon import running_daemon, write_config
+from tests.support.daemon import CAPTIONING_CABINSIGHT, running_daemon, write_config
 from tests.support.media import street_video
-from tests.support.parts import CABINSIGHT, CACHE, program, wait_for
+from tests.support.parts import CACHE, program, wait_for
 from tests.support.rtsp import MediaMtx
 
 CAPTIONER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
@@ -33,7 +33,7 @@ def test_with_models_in_place_it_contacts_only_its_camera_and_broker(
         TRACED,
         "-o",
         trace,
-        *CABINSIGHT,
+        *CAPTIONING_CABINSIGHT,
         "run",
         "--config",
     )
