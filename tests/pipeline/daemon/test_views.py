@@ -4,14 +4,16 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+import yaml
 
 from pipeline.config.detector import DetectorSettings
 from pipeline.config.loader import load_config
 from pipeline.daemon.service import Daemon
 from pipeline.inference.opening import open_detector
+from tests.support.broker import Mosquitto, Subscriber
 from tests.support.daemon import on_a_thread, write_config
-from tests.support.media import street_video
-from tests.support.parts import wait_for
+from tests.support.media import NOISE, ffmpeg, street_video
+from tests.support.parts import shared, wait_for
 
 SEAT = {"name": "1A", "polygon": [[0.1, 0.1], [0.2, 0.1], [0.2, 0.2]]}
 DOOR = {"name": "rear", "sill": [[0, 0.9], [1, 0.9]], "inside": [0.5, 0.5]}
@@ -90,3 +92,32 @@ def test_saving_zones_holds_the_count_and_a_black_door_camera_is_in_health(start
     assert not [count for count in counts if count["total"] is not None and count["total"] < 3]
     assert counts[-1]["doors"] == {"rear": "none"}
     assert "Door rear is not counted, because the view of camera door is blocked." in health["warnings"]
+
+
+def test_ready_reaches_the_broker_on_board_and_ends_when_the_lights_go_out(tmp_path, broker, detector):
+    dark = "scale=-2:720,fps=10,drawbox=thickness=fill:enable='gte(t,8)'," + NOISE
+    video = ffmpeg(
+        "-t",
+        10,
+        "-i",
+        shared("footage/cabin/quiet.mp4"),
+        "-vf",
+        dark,
+        "-preset",
+        "ultrafast",
+        "-crf",
+        30,
+        tmp_path / "ride.mp4",
+    )
+    [camera] = yaml.safe_load(shared("footage/cabin/quiet.yaml").read_text())["cameras"]
+    cameras = {"cabin": camera | {"source": str(video), "loop": True}}
+    with Mosquitto(tmp_path) as on_board, Subscriber(on_board.port) as driving:
+        config = load_config([write_config(tmp_path, broker.url, cameras, local_mqtt={"url": on_board.url})])
+        with on_a_thread(Daemon(config, detector)):
+            ready = wait_for(lambda: driving.events("departure", state="ready"), 120)[0]
+
+            def in_the_dark():
+                later = [each for each in driving.events("departure") if each["time"] > ready["time"]]
+                return {each["state"] for each in later if "blank:cabin" in each["reasons"]}
+
+            assert wait_for(in_the_dark) <= {"unknown", "wait"}
