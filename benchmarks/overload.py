@@ -32,7 +32,7 @@ TURN_S = 20
 """For one fall, with the time that its incident takes to end."""
 LEAD_S, FALL_S = 4, 2.5
 """Of each turn: before the fall starts, and from then until the clip is played backwards."""
-WITHIN_S = 10
+WITHIN_S = 15
 WARM_UP_S = 8
 
 
