@@ -9,7 +9,8 @@ from typing import Any, Literal
 from detectors import profiles
 from detectors.downloads import DownloadError
 from detectors.stages import Model, Network, StagedDetector
-from detectors.weights import find_checkpoint, find_person_model, is_export
+from detectors.types import DetectorUnavailableError
+from detectors.weights import PERSON_CHECKPOINT, converted, find_checkpoint, find_person_model, is_export
 
 Runtime = Literal["openvino", "ultralytics"]
 
@@ -63,7 +64,11 @@ def open_yolo(
             )
     try:
         path = find_person_model(person.name, patient=patient)
-    except DownloadError as error:
+        if runtime == "openvino" and not is_export(path):
+            converted(path)
+    except (DownloadError, DetectorUnavailableError) as error:
+        if person.name not in (None, PERSON_CHECKPOINT.name):
+            raise
         warnings.append(
             f"The pose model stands in for the person model, and misses people in a crowd: {error}."
         )

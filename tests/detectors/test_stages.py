@@ -185,7 +185,7 @@ def test_an_end_to_end_head_is_read(head, rows):
 @pytest.mark.parametrize(
     ("names", "people", "labels"),
     [
-        (["pram", "Person"], [], {1: "person"}),
+        (["tree", "Person", "pram"], [], {1: "person", 2: "pram"}),
         (["pedestrian", "car", "van"], [], {0: "person", 1: "vehicle", 2: "vehicle"}),
         (["seated", "bag", "standing", "person"], ["Seated", "standing"], {0: "person", 2: "person"}),
         (["seated", "standing"], [], None),
