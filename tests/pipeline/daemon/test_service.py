@@ -192,8 +192,8 @@ from pipeline.inference import opening
 
 opened, monotonic = opening.open_detector, time.monotonic
 
-def open_pausing(*arguments):
-    detector = opened(*arguments)
+def open_pausing(*arguments, **options):
+    detector = opened(*arguments, **options)
     detect = detector.detect
 
     def pause_once(*arguments, **options):

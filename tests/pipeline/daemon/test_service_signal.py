@@ -8,5 +8,6 @@ def test_health_says_while_an_unknown_service_state_keeps_left_on_board_off():
     signals.on_message("service", b"false", retained=True)
     assert signals.warnings([]) == []
     signals.on_message("service", b"garbled", retained=False)
-    assert signals.warnings([]) == [UNKNOWN_SERVICE]
+    malformed, unknown = signals.warnings([])
+    assert ("'garbled' is none of" in malformed, unknown) == (True, UNKNOWN_SERVICE)
     assert LiveSignals(SignalSettings(), lambda _: None).warnings([]) == []
