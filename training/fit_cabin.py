@@ -16,7 +16,7 @@ Example = tuple[Floats, bool]
 Weights = dict[str, Any]
 """A tensor for each kind of evidence."""
 
-FALSE_ALARM_COSTS = {"fell": 2.0, "down": 4.0}
+FALSE_ALARM_COSTS = {"fell": 1.5, "down": 4.0}
 """Beside a miss. A bus rides for hours without a fall, and whoever `down` misses is soon found lying."""
 WRONG_LABEL = 0.01
 """The share of labels that no weights could explain."""

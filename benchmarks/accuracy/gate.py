@@ -11,7 +11,7 @@ from benchmarks.accuracy.replay import Result, replay
 from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from training.fit_cabin import fit
 
-RIDE_WEIGHT = 5
+RIDE_WEIGHT = 10
 """The rides are the only footage of real service that lasts longer than two seconds."""
 LARGEST_SOURCE = 100
 """A source with more clips than this counts as this many, so that one room does not decide."""

@@ -61,7 +61,12 @@ def _collecting(result: Result, played):
     for step in played:
         yield step
         monitors = list(step.vehicle.monitors.values())
-        if not isinstance(step, Step) or len(monitors) > 1 or monitors[0].camera.role != "cabin":
+        if not isinstance(step, Step) or monitors[0].camera.role != "cabin":
+            continue
+        if len(monitors) > 1:
+            if step.time_s - sampled_s >= MOMENT_STEP_S and result.clip.group == "several cameras":
+                sampled_s = step.time_s
+                examples.moments += [_moment(each, _at_most(truth.counts[0])) for each in monitors]
             continue
         [monitor] = monitors
         if step.people is not None:
@@ -83,6 +88,11 @@ def _collecting(result: Result, played):
         _note_lying(monitor, truth, step.time_s, examples)
         result.ends_down = any(track.down for track in monitor.tracks)
     _note_falls(truth, look_backs, examples)
+
+
+def _at_most(labels) -> CountLabels:
+    """What one of several cameras may see."""
+    return CountLabels(**{name: (0, getattr(labels, name)[1]) for name in ("total", "sitting", "standing")})
 
 
 def _moment(monitor: CameraMonitor, labels) -> Moment:

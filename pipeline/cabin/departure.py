@@ -45,6 +45,7 @@ class DepartureSignal:
             why for why in cabin.occupancy.reasons if why not in doubts and not why.startswith("faint:")
         ]
         standees = estimate is None or estimate.nobody_stands < NOBODY_STANDS
+        standees |= any(each.is_a_faint_figure_standing() for each in watching.values())
         doubts += ["may_be_standing"] * (estimate is not None and standees and not may_stand)
 
         before = self.latest
@@ -95,5 +96,7 @@ def _doubts(monitor: CameraMonitor, now_s: float, may_stand: bool) -> Iterator[s
         yield "aisle_movement"
     elif monitor.aisle and monitor.aisle.has_changed and not may_stand:
         yield "aisle_changed"
+    if monitor.is_a_sitter_shifting(now_s):
+        yield "seat_movement"
     if monitor.is_checking_a_fall:
         yield "checking_fall"

@@ -1,9 +1,9 @@
 """Everything that is known through one camera. Nothing here is shared with another."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from detectors.types import FAIR, Image, Person
+from detectors.types import FAIR, Box, Image, Person
 from pipeline.cabin.camera import zones
 from pipeline.cabin.camera.aisle import Aisle
 from pipeline.cabin.camera.descent import Descent
@@ -15,16 +15,17 @@ from pipeline.cabin.camera.visibility import Visibility, VisibilityMonitor
 from pipeline.cabin.detection.activity import Activity
 from pipeline.cabin.detection.close_ups import close_ups
 from pipeline.cabin.detection.requests import DetectionRequest, DetectionResult, Tile
-from pipeline.cabin.detection.schedule import AT_A_DOOR, CALM, Schedule
+from pipeline.cabin.detection.schedule import AFTER_S, AT_A_DOOR, BEFORE_S, CALM, LONGEST_AFTER_S, Schedule
 from pipeline.cabin.detection.tiles import TilePlan, plan_tiles
 from pipeline.cabin.doors.crossings import Crossings
 from pipeline.cabin.doors.passage import Crossing
 from pipeline.cabin.memory import CameraMemory
 from pipeline.cabin.occupancy.bays import Bays
 from pipeline.cabin.passengers.estimator import Estimator
+from pipeline.cabin.passengers.existence import place_change
 from pipeline.cabin.passengers.heights import Heights
 from pipeline.cabin.passengers.parameters import FITTED, Parameters, chance
-from pipeline.cabin.passengers.track import Track
+from pipeline.cabin.passengers.track import LIKELY, Track
 from pipeline.config.cameras import Camera
 from pipeline.events.cabin import Bay
 
@@ -42,6 +43,8 @@ THROWN_S = 1.5
 """After harsh braking, a standee who staggers has started to fall by then."""
 RISING_HEIGHTS = 0.04
 """Of a seated passenger's box."""
+SHIFTED, SHIFT_OVER_S = 0.7, 0.5
+"""A sitter's place changes this much, this fast, when they lean forward to get up. Fidgeting changes less."""
 MOVING_SHARE = 0.15
 """Of a standee's box. Less is a hand or a sway."""
 LEAVING_S = 4.0
@@ -87,16 +90,18 @@ class CameraMonitor:
         self._motion = Motion()
         self.estimator = Estimator(camera, self._motion, parameters, memory.heights)
         self.schedule = Schedule()
-        self.frame_s = self._rose_s = self._late_at_door_s = -math.inf
+        self.frame_s = self._rose_s = self._shifted_s = self._late_at_door_s = -math.inf
         self._parameters = parameters
         self._bays = Bays()
         self._door_areas = {door: list(areas) for door, areas in memory.door_areas.items()}
         self._setup: _Setup | None = None
         self._shape: tuple[int, ...] = ()
-        self._surveyed_in = Visibility.CHANGING
+        self._counted_in = Visibility.CHANGING
         self._fall_chance = 0.0
         self._sinking: list[Track] = []
         self._close_ups: tuple[Tile, ...] = ()
+        self._counting_close_ups: tuple[Tile, ...] = ()
+        """For a full pass, which also looks at whoever lies."""
 
     # What is known now.
 
@@ -131,8 +136,8 @@ class CameraMonitor:
         if self.visibility.is_blind:
             return [self.visibility.reason] if self.visibility.reason else []
         # The count is as good as the view it came from.
-        reason = self.visibility.reason or self._surveyed_in.reason
-        if not self._counts_anyone and Visibility.CHANGING in (self.visibility, self._surveyed_in):
+        reason = self.visibility.reason or self._counted_in.reason
+        if not self._counts_anyone and Visibility.CHANGING in (self.visibility, self._counted_in):
             # A count can be held for a moment, but a zero needs a view.
             reason = reason or Visibility.CHANGING.value
         return [reason] if reason else []
@@ -159,21 +164,30 @@ class CameraMonitor:
 
     @property
     def bays(self) -> dict[str, Bay]:
-        is_clear = self.visibility is self._surveyed_in is Visibility.CLEAR and not self.is_late
+        is_clear = self.visibility is self._counted_in is Visibility.CLEAR and not self.is_late
         return self._bays.states(self.camera, self.candidates or [], is_clear)
 
     def is_anyone_rising(self, now_s: float) -> bool:
         return now_s - self._rose_s <= RECENT_S / 2
 
+    def is_a_sitter_shifting(self, now_s: float) -> bool:
+        """Getting up towards the camera shows no rise."""
+        return now_s - self._shifted_s <= SHIFT_OVER_S / 2
+
     def is_anyone_walking(self) -> bool:
         afoot = [track for track in self.tracks if track.is_present and track.in_area and not track.stays_put]
         return any(part(self._motion.changed, track.last.box).mean() > MOVING_SHARE for track in afoot)
+
+    def is_a_faint_figure_standing(self) -> bool:
+        """One that walked to its place, which no coat does."""
+        upright = [track for track in self.tracks if track.in_area and not track.stays_put]
+        return any(track.present > 0.5 and track.has_walked for track in upright)
 
     def is_anyone_in_a_doorway(self) -> bool:
         """Also whoever has just walked out of the counted area and is still in view, as on the steps."""
         outside = [track for track in self.tracks if not (track.in_area or track.stays_put)]
         is_anyone_leaving = any(
-            track.probability > 0.3 and self.frame_s - track.counted_s <= LEAVING_S for track in outside
+            track.probability > LIKELY and self.frame_s - track.counted_s <= LEAVING_S for track in outside
         )
         return is_anyone_leaving or bool(self._setup and self._setup.crossings.is_occupied(self.tracks))
 
@@ -203,7 +217,9 @@ class CameraMonitor:
             tiles = TilePlan(tiles.quick, tiles.quick)
         elif sum(track.is_present for track in self.tracks) >= CROWD:
             tiles = tiles.for_a_crowd()
-        return self.schedule.request(tiles, self._close_ups, bool(self._sinking))
+        tiles = replace(tiles, full=tiles.full + self._counting_close_ups)
+        request = self.schedule.request(tiles, self._close_ups, bool(self._sinking))
+        return request and replace(request, fall_chance=self._fall_chance)
 
     # What the installer does.
 
@@ -264,17 +280,14 @@ class CameraMonitor:
             self.schedule.add_frame(time_s, CALM, is_cue=False)
             return
 
-        known = [track for track in self.tracks if track.probability > 0.3]
-        is_settled = all(track.posture == "sitting" for track in known if track.in_area)
+        known = [track for track in self.tracks if track.probability > LIKELY]
         is_cue = False
         if self.camera.role == "cabin":
             self._watch(setup, time_s, known, bool(is_driving))
-            is_cue = setup.descent.has_dropped(track.last.box for track in known) or (
-                time_s - braked_s <= THROWN_S and not is_settled
-            )
-        is_anyone_new = any(track.in_area and time_s - track.born_s < NEW_S for track in known)
-        is_settled &= not (is_anyone_new or setup.aisle.is_moving or self.is_anyone_rising(time_s))
-        pace = setup.activity.pace(self._motion, is_settled, doors_shut, is_driving)
+            is_thrown = time_s - braked_s <= THROWN_S and not _all_sit(known)
+            is_cue = is_thrown or self._has_dropped(setup, time_s, time_s)
+        is_settled = _all_sit(known) and condition is self._counted_in and not self._is_in_question(time_s)
+        pace = setup.activity.pace(self._motion, is_settled, not self._counts_anyone, doors_shut, is_driving)
         self.schedule.add_frame(time_s, pace, is_cue)
         if pace is AT_A_DOOR and self.schedule.late_s > LATE_AT_A_DOOR_S:
             self._late_at_door_s = time_s
@@ -285,18 +298,21 @@ class CameraMonitor:
         condition = self.picture.condition(time_s)
         is_blank = not condition.has_picture and not self.schedule.is_looking_back
         if setup is None or self.camera.role == "road" or is_blank:
-            self._sinking, self._close_ups = [], ()
-            self.schedule.add_result(time_s, was_survey=False, was_search=False, is_cue=False)
+            self._sinking, self._close_ups, self._counting_close_ups = [], (), ()
+            self.schedule.add_result(time_s, was_full_pass=False, was_search=False, is_cue=False)
             return []
-        is_survey = result.found.keys() >= set(setup.tiles.survey)
+        is_full_pass = result.found.keys() >= set(setup.tiles.full)
         is_well_lit = condition.has_picture and condition not in POOR_LIGHT
-        self.estimator.update(result, setup.model, setup.descent, is_well_lit, is_survey)
-        if is_survey:
-            self._surveyed_in = condition
+        self.estimator.update(result, setup.model, setup.descent, is_well_lit, is_full_pass)
+        if is_full_pass:
+            self._counted_in = condition
             self._bays.update(self.camera, result)
         self._follow_falls(setup.model)
-        is_search = is_survey and result.found.keys() >= set(setup.tiles.search)
-        self.schedule.add_result(time_s, is_survey, is_search, is_cue=bool(self._sinking))
+        is_search = is_full_pass and result.found.keys() >= set(setup.tiles.search)
+        self.schedule.add_result(time_s, is_full_pass, is_search, is_cue=bool(self._sinking))
+        until_s = time_s + LONGEST_AFTER_S
+        if self._just_fallen(time_s) and not self._has_dropped(setup, time_s - AFTER_S, until_s + BEFORE_S):
+            self.schedule.call_off(until_s)
         return setup.crossings.update(self.tracks, time_s)
 
     def finish(self) -> list[Crossing]:
@@ -306,24 +322,50 @@ class CameraMonitor:
     def _counts_anyone(self) -> bool:
         return any(track.is_present and track.in_area for track in self.tracks)
 
+    def _has_dropped(self, setup: _Setup, from_s: float, to_s: float) -> bool:
+        known = [track.last.box for track in self.tracks if track.probability > LIKELY]
+        return setup.descent.has_dropped(known, self._just_fallen(from_s), from_s, to_s)
+
+    def _just_fallen(self, time_s: float) -> list[Box]:
+        """The way down of each whose fall has just been decided, which needs no more looking at."""
+        return [
+            zones.bounds([*zones.corners(down.start.box), *zones.corners(track.last.box)])
+            for track in self.tracks
+            if (down := track.down) and down.fell and down.start and time_s - down.since_s <= LONGEST_AFTER_S
+        ]
+
+    def _is_in_question(self, time_s: float) -> bool:
+        """Whether another detection could soon change the count, or the departure signal."""
+        tracks = [track for track in self.tracks if track.in_area]
+        return (
+            any(track.probability > LIKELY and time_s - track.born_s < NEW_S for track in tracks)
+            or sum(track.probability * track.stands for track in tracks) >= LEAST_PROBABILITY
+            or bool(self.aisle and self.aisle.is_moving)
+            or self.is_anyone_rising(time_s)
+            or self.is_a_sitter_shifting(time_s)
+        )
+
     def _watch(self, setup: _Setup, time_s: float, known: list[Track], is_driving: bool) -> None:
         """What can be told with no detection."""
         setup.descent.update(time_s, self._motion)
         if not self.camera.seats:
             return
+        explained = [track for track in known if track.is_present or track.stays_put]
         lately = [
-            old.box for track in known for old in track.history if track.last.time_s - old.time_s <= RECENT_S
+            old.box
+            for track in explained
+            for old in track.history
+            if track.last.time_s - old.time_s <= RECENT_S
         ]
         setup.aisle.update(time_s, self._motion, lately, is_driving)
-        for track in known:
+        before, now = self._motion.thumbnail(time_s - SHIFT_OVER_S), self._motion.thumbnail(time_s)
+        for track in (each for each in known if each.posture == "sitting" and each.in_area):
             x1, y1, x2, y2 = track.last.box
             head = x1, y1 - (y2 - y1) / 4, x2, (y1 + y2) / 2
-            if (
-                track.posture == "sitting"
-                and track.in_area
-                and setup.descent.rise_in(head) > RISING_HEIGHTS * (y2 - y1)
-            ):
+            if setup.descent.rise_in(head) > RISING_HEIGHTS * (y2 - y1):
                 self._rose_s = time_s
+            if place_change(before, now, track) > SHIFTED:
+                self._shifted_s = time_s
 
     def _follow_falls(self, model: CameraModel) -> None:
         """Who may be going down, and who needs a closer look, the likeliest first."""
@@ -332,10 +374,16 @@ class CameraMonitor:
             for track, evidence in self.estimator.look_backs.items()
             if max(evidence.drop, evidence.descent / 2) >= SINKING and not evidence.seat_fit > 0.8
         }
-        self._sinking = [track for track in chances if track.missed or track.last.upright < 0.5]
+        undecided = [track for track in chances if not (track.down and track.down.fell)]
+        self._sinking = [track for track in undecided if track.missed or track.last.upright < 0.5]
         self._fall_chance = max((chances[track] for track in self._sinking if not track.down), default=0)
         low = sorted(self._sinking, key=lambda track: -chances[track])
         lying = [
             track for track in self.tracks if track.down or track.lying.probability * track.probability > 0.1
         ]
-        self._close_ups = close_ups(list(dict.fromkeys([*low, *lying])), model)
+        self._close_ups = close_ups(low, model)
+        self._counting_close_ups = close_ups(list(dict.fromkeys([*low, *lying])), model)
+
+
+def _all_sit(tracks: list[Track]) -> bool:
+    return all(track.posture == "sitting" for track in tracks if track.in_area)

@@ -16,8 +16,10 @@ from pipeline.sources.frame import Frame
 
 log = logging.getLogger(__name__)
 
-URGENT_WEIGHT, LOOK_BACK_WEIGHT = 4, 16
+URGENT_WEIGHT, LOOK_BACK_WEIGHT = 4, 256
 """The waits of these count this many times over. They go first, yet no camera starves."""
+SURE_FALL_WEIGHT = 64
+"""Times as much again. A wait is counted from the camera's last turn, so its backlog holds up no other."""
 HEAD_START_S = 0.1
 """Added to every wait, so that urgency also decides between detections that have only just come due."""
 MAX_FAILURES = 5
@@ -86,9 +88,11 @@ class Scheduler:
         for camera, slot in self.slots.items():
             request = self._next_request(camera) if slot.busy_since_s is None else None
             if request and (frame := slot.frames.get(request.time_s)):
-                weight = LOOK_BACK_WEIGHT if request.looks_back else URGENT_WEIGHT if request.urgent else 1
-                due_s = request.due_s if request.looks_back else max(request.due_s, slot.free_since_s)
-                claims.append(((now_s - due_s + HEAD_START_S) * weight, due_s, camera, frame, request.tiles))
+                turn_s = max(request.due_s, slot.free_since_s)
+                claim = (now_s - turn_s + HEAD_START_S) * _weight(request)
+                claims.append(
+                    (claim, request.due_s if request.looks_back else turn_s, camera, frame, request.tiles)
+                )
         if not claims:
             return None
         _, due_s, camera, frame, tiles = max(claims, key=lambda claim: claim[0])
@@ -114,3 +118,10 @@ class Scheduler:
         with self._changed:
             slot.busy_since_s, slot.free_since_s = None, time.monotonic()
             self._changed.notify()
+
+
+def _weight(request: DetectionRequest) -> float:
+    """Among look-backs, the likelier and the cheaper go first."""
+    if request.looks_back:
+        return LOOK_BACK_WEIGHT * (1 + SURE_FALL_WEIGHT * request.fall_chance) / len(request.tiles)
+    return URGENT_WEIGHT if request.urgent else 1

@@ -6,6 +6,7 @@ It needs no detection, so it notices a fall, or someone rising from a seat, howe
 import math
 from collections import deque
 from collections.abc import Iterable
+from itertools import takewhile
 
 import cv2
 import numpy as np
@@ -55,19 +56,25 @@ class Descent:
         self._distances = np.asarray(distances * self._watched, np.float32)
         self._recent.append((time_s, self._distances))
 
-    def has_dropped(self, people: Iterable[Box]) -> bool:
-        """Whether something has gone down far enough to be the start of a fall."""
+    def has_dropped(self, people: Iterable[Box], fallen: Iterable[Box], from_s: float, to_s: float) -> bool:
+        """Whether something went down far enough to be a fall, outside the places of those that are known."""
         enough = np.full_like(self._distances, DROP)
         for box in sorted(people, key=lambda box: box[1] - box[3]):
             part(enough, box)[:] = min(DROP_OF_A_BODY * (box[3] - box[1]), 2 * DROP)
-        return bool(cv2.erode(self._distances - enough, _PATCH).max() > 0)
+        for box in fallen:
+            part(enough, box)[:] = np.inf
+        return any(cv2.erode(each - enough, _PATCH).max() > 0 for each in self._between(from_s, to_s))
 
     def deepest_in(self, box: Box, from_s: float, to_s: float) -> float:
-        maps = [part(distances, box) for time_s, distances in self._recent if from_s <= time_s <= to_s]
+        maps = [part(distances, box) for distances in self._between(from_s, to_s)]
         return max((float(cv2.erode(each, _PATCH).max()) for each in maps), default=0.0)
 
     def rise_in(self, box: Box) -> float:
         return float(cv2.erode(-part(self._distances, box), _PATCH).max())
+
+    def _between(self, from_s: float, to_s: float) -> list[Floats]:
+        newer = takewhile(lambda each: each[0] >= from_s, reversed(self._recent))
+        return [distances for time_s, distances in newer if time_s <= to_s]
 
     def _cells(self, pixels: Floats) -> Floats:
         return np.asarray(cv2.resize(pixels, self._size, interpolation=cv2.INTER_AREA))

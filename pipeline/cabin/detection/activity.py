@@ -25,13 +25,15 @@ class Activity:
         self._moved_s = self._door_moved_s = -math.inf
 
     def pace(
-        self, motion: Motion, is_settled: bool, doors_shut: bool, is_driving: bool | None
+        self, motion: Motion, is_settled: bool, is_empty: bool, doors_shut: bool, is_driving: bool | None
     ) -> schedule.Pace:
         """Call with each thumbnail. `is_settled`: everyone sits, and nothing is in question."""
         time_s = motion.latest_s
         if not doors_shut and _moving_share(motion, self._doorways) > MOVING_SHARE:
             self._door_moved_s = time_s
-        if _moving_share(motion, self._watched) > (BUSTLING_SHARE if is_settled else MOVING_SHARE):
+        if _moving_share(motion, self._watched) > (
+            MOVING_SHARE if is_empty or not is_settled else BUSTLING_SHARE
+        ):
             self._moved_s = time_s
         if time_s - self._door_moved_s <= MOVING_HOLD_S:
             return schedule.AT_A_DOOR

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detectors.boxes import as_box
-from detectors.types import WHOLE_PICTURE, Box
+from detectors.types import CLEAR, WHOLE_PICTURE, Box
 from pipeline.cabin.camera.model import CameraModel
 from pipeline.cabin.detection.requests import Tile
 from pipeline.cabin.passengers.track import Track
@@ -27,9 +27,20 @@ MOST = 2
 
 
 def close_ups(tracks: Sequence[Track], model: CameraModel) -> tuple[Tile, ...]:
-    turns = range(4) if model.is_tilt_known else range(1, 4)
-    places = dict.fromkeys(_place(track, model.aspect) for track in tracks[:MOST])
-    return tuple(Tile("pose", SCALE, box, each, is_close_up=True) for box in places for each in turns)
+    tiles = (
+        Tile("pose", SCALE, _place(track, model.aspect), turns, is_close_up=True)
+        for track in tracks[:MOST]
+        for turns in _turns(track, model)
+    )
+    return tuple(dict.fromkeys(tiles))
+
+
+def _turns(track: Track, model: CameraModel) -> Sequence[int]:
+    """Once a turn has shown them clearly, the others are left out."""
+    figure = track.last.figure
+    if not track.missed and figure.turns and figure.turned_score >= CLEAR:
+        return [figure.turns]
+    return range(4) if model.is_tilt_known else range(1, 4)
 
 
 def _place(track: Track, aspect: float) -> Box:

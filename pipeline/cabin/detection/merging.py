@@ -37,6 +37,8 @@ class Figure:
     part: float
     blend: float
     """The share of the box that lies in a surer figure's, and of a surer figure's that lies in it."""
+    turns: int = 0
+    """Of the tile that gave the skeleton."""
     taught: Floats | None = None
     """From a taught model: the probability of a passenger here who sits, who stands, and who lies."""
 
@@ -115,6 +117,7 @@ def _merge_stock(result: DetectionResult, model: CameraModel) -> list[Figure]:
                 float(scores[group][~is_turned[group]].max(initial=0)),
                 float(covered(box[None], surer).max(initial=0)),
                 float(covered(surer, box[None]).max(initial=0)),
+                tiles[tile[pose]].turns,
             )
         )
     return figures

@@ -40,6 +40,8 @@ class DetectionRequest:
     """Someone may be crossing a sill, so this goes before a count."""
     looks_back: bool = False
     """Someone may have fallen, so this goes before everything else."""
+    fall_chance: float = 0.0
+    """By the frames so far. The likelier fall is looked at more often."""
 
 
 @dataclass(frozen=True)

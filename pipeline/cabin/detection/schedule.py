@@ -17,17 +17,18 @@ BEFORE_S, AFTER_S, LONGEST_AFTER_S = 0.6, 0.6, 2.4
 """A look-back's window round its cue. It is only drawn out while someone may be going down."""
 MOST_WAITING = 150
 """Frames: 30 s of look-backs. Beyond it the oldest is lost, which raises `fall_check_overflow`."""
-SURVEYS_PER_SEARCH = 12
+FULL_PASSES_PER_SEARCH, LATE_SEARCH_FACTOR = 12, 5
+"""A search takes as long as three full passes, so it is rarer while the detector is late."""
 BEHIND_S = 0.5
-"""A look-back that is this late is not held up by surveys."""
+"""A look-back that is this late is not held up by full passes."""
 
 
 @dataclass(frozen=True)
 class Pace:
-    """The time between detections, and between those that are surveys."""
+    """The time between detections, and between those that are full passes."""
 
     interval_s: float
-    survey_interval_s: float
+    full_interval_s: float
     urgent: bool = False
 
 
@@ -45,8 +46,8 @@ class Schedule:
         self._recent: deque[float] = deque()
         self._waiting: dict[float, bool] = {}
         """The frames of look-backs, and whether each is needed even if nobody seems to be going down."""
-        self._origin_s = self._newest_s = self._cue_s = self._surveyed_s = self._searched_s = -math.inf
-        self._queued_s = -math.inf
+        self._origin_s = self._newest_s = self._cue_s = self._full_pass_s = self._searched_s = -math.inf
+        self._queued_s = self._called_off_s = -math.inf
         self._due_s: float | None = None
         self._pace = WALKING
 
@@ -81,7 +82,8 @@ class Schedule:
             self._queued_s = self._queued_s if any(self._waiting.values()) else time_s
         for kept_s in self._recent:
             if self.analysed_s < kept_s <= self._cue_s + LONGEST_AFTER_S:
-                self._waiting[kept_s] = self._waiting.get(kept_s) or kept_s <= self._cue_s + AFTER_S
+                is_needed = self._called_off_s < self._cue_s and kept_s <= self._cue_s + AFTER_S
+                self._waiting[kept_s] = self._waiting.get(kept_s) or is_needed
         while len(self._waiting) > MOST_WAITING:
             if self._waiting.pop(next(iter(self._waiting))):
                 self.overflowed_s = time_s
@@ -94,24 +96,30 @@ class Schedule:
             return None
         time_s = self._newest_s if wanted_s is None else wanted_s
         tiles = plan.quick
-        if self._is_due(self._surveyed_s, time_s, self._pace.survey_interval_s) and (
+        if self._is_due(self._full_pass_s, time_s, self._pace.full_interval_s) and (
             self._newest_s - time_s <= BEFORE_S + BEHIND_S
         ):
-            search_interval_s = SURVEYS_PER_SEARCH * self._pace.survey_interval_s
+            passes = FULL_PASSES_PER_SEARCH * (LATE_SEARCH_FACTOR if self.late_s > BEHIND_S else 1)
+            search_interval_s = passes * self._pace.full_interval_s
             is_search = wanted_s is None and self._is_due(self._searched_s, time_s, search_interval_s)
-            tiles = plan.survey + plan.search * (is_search or self._searched_s == -math.inf)
+            tiles = plan.full + plan.search * (is_search or self._searched_s == -math.inf)
         due_s = self._due_s if wanted_s is None and self._due_s is not None else max(time_s, self._queued_s)
         return DetectionRequest(
             time_s, due_s, tuple(dict.fromkeys(tiles + close_ups)), self._pace.urgent, wanted_s is not None
         )
 
-    def add_result(self, time_s: float, was_survey: bool, was_search: bool, is_cue: bool) -> None:
+    def add_result(self, time_s: float, was_full_pass: bool, was_search: bool, is_cue: bool) -> None:
         self.analysed_s = time_s
-        self._surveyed_s = time_s if was_survey else self._surveyed_s
+        self._full_pass_s = time_s if was_full_pass else self._full_pass_s
         self._searched_s = time_s if was_search else self._searched_s
         self._cue_s = max(self._cue_s, time_s - AFTER_S) if is_cue else self._cue_s
         self._waiting = {at_s: needed for at_s, needed in self._waiting.items() if at_s > time_s}
         self._due_s = self._newest_s if self._is_due(time_s, self._newest_s, self._pace.interval_s) else None
+
+    def call_off(self, until_s: float) -> None:
+        """The cues up to this time are explained, so their frames are only needed if someone else sinks."""
+        self._waiting = {at_s: needed and at_s > until_s for at_s, needed in self._waiting.items()}
+        self._called_off_s = min(until_s, self._newest_s)
 
     def _is_due(self, last_s: float, time_s: float, interval_s: float) -> bool:
         """By slots since the first frame, since a least spacing would halve a slightly higher rate."""

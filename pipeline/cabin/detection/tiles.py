@@ -17,7 +17,7 @@ OVERHEAD_SCALE, DOOR_SCALE = 0.67, 0.5
 class TilePlan:
     quick: tuple[Tile, ...]
     """Enough to follow someone who walks, falls or steps over a sill."""
-    survey: tuple[Tile, ...]
+    full: tuple[Tile, ...]
     """What it takes to count."""
     search: tuple[Tile, ...] = ()
     """Added now and then, to find someone who already lies on the floor, or is very small."""
@@ -25,7 +25,7 @@ class TilePlan:
     def for_a_crowd(self) -> "TilePlan":
         """Far heads need the models at their full size."""
         fine = tuple(tile for tile in self.search if not tile.turns)
-        return TilePlan(self.quick, self.survey + fine, self.search)
+        return TilePlan(self.quick, self.full + fine, self.search)
 
 
 def plan_tiles(camera: Camera, model: CameraModel) -> TilePlan:
@@ -33,8 +33,8 @@ def plan_tiles(camera: Camera, model: CameraModel) -> TilePlan:
     plan = _stock_plan(camera, model)
     if not camera.model:
         return plan
-    survey = *(tile for tile in plan.survey if tile.stage != "person"), Tile("person", model=camera.model)
-    return TilePlan(plan.quick, survey, tuple(tile for tile in plan.search if tile.stage == "pose"))
+    full = *(tile for tile in plan.full if tile.stage != "person"), Tile("person", model=camera.model)
+    return TilePlan(plan.quick, full, tuple(tile for tile in plan.search if tile.stage == "pose"))
 
 
 def _stock_plan(camera: Camera, model: CameraModel) -> TilePlan:

@@ -9,7 +9,7 @@ from pipeline.cabin.doors.calibration import Calibration
 from pipeline.cabin.doors.counting_line import CountingLine
 from pipeline.cabin.doors.overhead import OverheadCounter
 from pipeline.cabin.doors.passage import DOORWAY, OFF_THE_STEP, Crossing, Moment, Passage
-from pipeline.cabin.passengers.track import Track
+from pipeline.cabin.passengers.track import LIKELY, Track
 from pipeline.config.cameras import Camera
 
 LOST_S = 0.8
@@ -65,7 +65,7 @@ class Crossings:
 
     def is_occupied(self, tracks: Sequence[Track]) -> bool:
         """Whether someone who does not sit is in a doorway."""
-        afoot = [track for track in tracks if track.probability > 0.3 and not track.seat]
+        afoot = [track for track in tracks if track.probability > LIKELY and not track.seat]
         places = (line.position(track.box) for line in self._lines.values() for track in afoot)
         return any(abs(place.depth) <= OFF_THE_STEP and abs(place.along) <= DOORWAY for place in places)
 

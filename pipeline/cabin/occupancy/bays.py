@@ -32,7 +32,7 @@ class Bays:
         self._updated_s = -np.inf
 
     def update(self, camera: Camera, result: DetectionResult) -> None:
-        """Call with each survey."""
+        """Call with each full pass."""
         kept = float(np.exp(-(result.time_s - self._updated_s) / MEMORY_S))
         self._updated_s, before, self._chances = result.time_s, self._chances, {}
         for name, outline in _outlines(camera).items():

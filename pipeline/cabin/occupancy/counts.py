@@ -8,6 +8,7 @@ from detectors.types import FAINT
 from pipeline.cabin.monitor import CameraMonitor
 from pipeline.cabin.occupancy.distribution import Candidate, Estimate, estimate
 from pipeline.cabin.occupancy.fusion import Passenger, fuse
+from pipeline.cabin.passengers.existence import weakness
 from pipeline.cabin.passengers.parameters import Parameters
 from pipeline.cabin.passengers.track import Track
 from pipeline.config.root import Config
@@ -18,8 +19,8 @@ GOOD_FROM, GOOD_UNTIL = 0.8, 0.68
 """The probability that the counts are within tolerance, to become `good` and to stay so."""
 IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
-UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 0.8
-"""People, for each who is half hidden, in the worst of three cases."""
+UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 1.6
+"""People, for each hint of them, in the worst of three cases."""
 UNRESOLVED_IF_FAINT = 1.5
 """The same for each faint figure beyond the two that any picture has."""
 UNRESOLVED_IF_HIDDEN = 3.0
@@ -130,10 +131,14 @@ def _uncounted(monitor: CameraMonitor) -> int:
 
 
 def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, float]:
-    """By cause, how many people may be missed with no sign of it. What hides legs hides people too."""
+    """By cause, how many people may be missed with no sign of it.
+
+    What hides legs hides people too, and whoever is only just found stands for others who are not.
+    """
     people = sum(track.probability for track in tracks)
+    barely_found = sum(track.probability * weakness(track) for track in tracks if track.is_present)
     half_hidden = sum(track.probability * (not track.last.shows_feet) for track in tracks)
-    hints = min(half_hidden + people / 4, max(people - 0.7, 0), MOST_HINTS)
+    hints = min(max(half_hidden + people / 4, 2 * barely_found), max(people - 0.7, 0), MOST_HINTS)
     camera = monitor.camera
     is_unmapped = not (monitor.estimator.has_seat_map or camera.view == "overhead")
     causes = {

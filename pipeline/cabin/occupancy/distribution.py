@@ -16,6 +16,9 @@ MOST_IN_A_RANGE = 1.5
 """Of the people who are only possibly there. More would make a range useless."""
 UNSEEN_DISPERSION = 4.0
 """Of the negative binomial. Whatever hides one person hides others, so it is wider than a Poisson."""
+SHARPNESS, PIVOT = 1.8, 0.3
+"""For the count, but not its range, the log-odds are stretched about this probability. So a few very faint
+figures don't add up to a person."""
 STICKINESS = 0.3
 """In log-odds: how much likelier another count must be to replace the last one."""
 
@@ -53,7 +56,7 @@ def estimate(
     stands = np.array([each.stands for each in others]) * is_upright
     upright_share = float(is_upright.mean()) if others else 1.0
 
-    def counts(error: float, missing: float) -> list[Floats]:
+    def counts(error: float, missing: float, chances: Floats = chances) -> list[Floats]:
         """The distributions of those who sit, stand and show neither, and of them all."""
         there, afoot = (_shifted(each, error) for each in (chances, stands))
         upright = missing * upright_share
@@ -64,7 +67,7 @@ def estimate(
             np.concatenate([np.zeros(lying), distribution(there, missing)]),
         ]
 
-    sitting, standing, unknown, total = likely = counts(0, unseen)
+    _, standing, unknown, total = likely = counts(0, unseen)
     fewer = counts(-SHARED_ERROR, unseen)
 
     def any_case(more_unseen: float) -> list[Floats]:
@@ -77,7 +80,8 @@ def estimate(
     worst_sitting, worst_standing, _, worst_total = any_case(possibly_unseen)
 
     neither, spare = _quantile(unknown, 0.5), _quantile(unknown, 1 - TAIL)
-    sit, stand = _likeliest(sitting, standing, total[lying + neither :], last)
+    sitters, standees, _, everyone = counts(0, unseen, _sharpened(chances))
+    sit, stand = _likeliest(sitters, standees, everyone[lying + neither :], last)
     count = sit + stand + lying + neither
     return Estimate(
         Counts(sitting=sit, standing=stand, lying=lying, unknown=neither, total=count),
@@ -121,6 +125,14 @@ def _likeliest(sitting: Floats, standing: Floats, together: Floats, last: Counts
 def _shifted(chances: Floats, log_odds: float) -> Floats:
     odds = np.exp(log_odds)
     return np.asarray(chances * odds / (chances * odds + 1 - chances))
+
+
+def _sharpened(chances: Floats) -> Floats:
+    there, absent = (
+        PIVOT * (chances / PIVOT) ** SHARPNESS,
+        (1 - PIVOT) * ((1 - chances) / (1 - PIVOT)) ** SHARPNESS,
+    )
+    return np.asarray(there / (there + absent))
 
 
 def _mixed(cases: Sequence[Floats]) -> Floats:

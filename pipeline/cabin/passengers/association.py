@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detectors.boxes import areas, as_array, covered, overlaps, same_person
+from detectors.boxes import NESTED, areas, as_array, covered, overlaps, same_person
 from detectors.types import FAIR, Floats
 from pipeline.cabin.passengers.sample import Sample
 from pipeline.cabin.passengers.track import Track
@@ -20,6 +20,8 @@ FAINT_MOST_GROWTH = 1.7
 """A faint detection continues a track only where that track is, and at about its size."""
 HOLDS_TORSO = 0.3
 """While their place looks the same, only a box round this much of their head and chest is theirs."""
+LOST_AFTER, LOST_COST = 3, 3.0
+"""Detections that missed them, and more than any other allowed pair usually costs."""
 RISE_SIZES = 0.5
 """Nobody lifts their neck further than this off the floor between two detections."""
 
@@ -71,5 +73,8 @@ def _costs(tracks: Sequence[Track], samples: Sequence[Sample], stirred: Sequence
 
     doubt = np.array([[1 - track.probability] for track in tracks])
     unlike = np.abs(np.array([[track.last.confidence] for track in tracks]) - scores)
-    costs = unlike + 1 - iou + distance * (1 + stays_put) + growth + doubt + is_faint
+    # Someone who is lost on the floor may have got up, and must not take the next body that falls there.
+    is_lost = np.array([[bool(track.down) and track.missed >= LOST_AFTER] for track in tracks])
+    allowed &= ~is_lost | np.array([sample.figure.part < NESTED for sample in samples])
+    costs = unlike + 1 - iou + distance * (1 + stays_put) + growth + doubt + is_faint + LOST_COST * is_lost
     return np.where(allowed, costs, np.inf)

@@ -33,7 +33,7 @@ class Scene:
     width_px: int
     is_mapped: bool
     is_well_lit: bool
-    is_survey: bool
+    is_full_pass: bool
 
     @property
     def crowd(self) -> float:
@@ -58,5 +58,5 @@ class Scene:
 
     def chance_of_finding(self, weights: MissEvidence, box: Box, torso: Box, score: float) -> float:
         in_view = (1 - self.hidden_share(torso)) ** 2
-        conditions = (1 if self.is_well_lit else POOR_LIGHT_SHARE) * (1 if self.is_survey else QUICK_SHARE)
+        conditions = (1 if self.is_well_lit else POOR_LIGHT_SHARE) * (1 if self.is_full_pass else QUICK_SHARE)
         return (1 - chance(weights, self.evidence(box, score))) * min(2 * score, 0.9) * in_view * conditions

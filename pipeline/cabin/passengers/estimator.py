@@ -36,7 +36,7 @@ from pipeline.cabin.passengers.parameters import FallEvidence, MissEvidence, Par
 from pipeline.cabin.passengers.sample import Sample, measure
 from pipeline.cabin.passengers.seats import assign_seats
 from pipeline.cabin.passengers.taught import TaughtEvidence
-from pipeline.cabin.passengers.track import Down, Track
+from pipeline.cabin.passengers.track import LIKELY, Down, Track
 from pipeline.config.cameras import Camera
 
 MOST_TRACKS = 256
@@ -115,7 +115,7 @@ class Estimator:
         model: CameraModel,
         descent: Descent,
         is_well_lit: bool,
-        is_survey: bool,
+        is_full_pass: bool,
     ) -> None:
         time_s, thumbnail = result.time_s, self._motion.thumbnail(result.time_s)
         elapsed_s = min(time_s - self._updated_s, LONGEST_STEP_S)
@@ -133,7 +133,7 @@ class Estimator:
             width_px=result.width_px,
             is_mapped=self.has_seat_map,
             is_well_lit=is_well_lit,
-            is_survey=is_survey,
+            is_full_pass=is_full_pass,
         )
 
         self._assign_seats(found)
@@ -143,7 +143,9 @@ class Estimator:
                 weigh_hit(track, scene, changes.get(track, 1), second_ago, self._parameters)
                 if track.is_present and track.born_s > self._newcomer_s:
                     self._newcomer_s, self._lost = track.born_s, 0.0
-            elif is_survey or track.taught is None:  # The pose model can't find all that a taught one does.
+            elif (
+                is_full_pass or track.taught is None
+            ):  # The pose model can't find all that a taught one does.
                 weigh_miss(track, scene, changes[track], found, self._newcomer_s, self._parameters)
         if self.camera.role == "cabin":
             self._judge_postures(found, model, changes)
@@ -151,9 +153,10 @@ class Estimator:
             self._judge_falls(time_s, descent, is_well_lit)
             for track in found:
                 self._place(track, model)
+        self.tracks = [track for track in self.tracks if not self._is_masked(track)]
         self._forget(time_s, elapsed_s)
         self._updated_s = time_s
-        if is_survey:
+        if is_full_pass:
             self._weigh_unseen(scene)
 
     def _carry(self, time_s: float) -> None:
@@ -172,7 +175,7 @@ class Estimator:
             track.missed += 1
         for index, sample in enumerate(samples):
             if index not in matches:
-                self.tracks.append(Track(next(self._ids), time_s, thumbnail))
+                self.tracks.append(Track(next(self._ids), time_s, thumbnail, sample.box, thumbnail))
             matches.setdefault(index, self.tracks[-1]).add(sample, thumbnail)
         return list(matches.values())
 
@@ -237,7 +240,7 @@ class Estimator:
             last = track.last
             is_in_question = is_well_lit if track.missed else last.upright < 0.8 or last.confidence < FAIR
             start = falls.start_of_descent(track, time_s) if is_in_question else None
-            if start and self._is_inside(start):
+            if start and track.was_likely and self._is_inside(start):
                 others = [each.last for each in self.tracks if each is not track and not each.missed]
                 self.look_backs[track] = falls.look_back(
                     track, start, time_s, others, self.camera, self._motion, descent
@@ -265,6 +268,11 @@ class Estimator:
         else:
             track.down = None
 
+    def _is_masked(self, track: Track) -> bool:
+        """Lost under a privacy mask, where nobody is counted. A mask clears no fall."""
+        middle, masks = zones.centre(track.last.box), self.camera.masks
+        return bool(track.missed) and not track.down and any(zones.depth(mask, middle) >= 0 for mask in masks)
+
     def _is_inside(self, sample: Sample) -> bool:
         camera = self.camera
         outlines = [camera.area, *(seat.polygon for seat in camera.seats)] if camera.area else []
@@ -284,6 +292,7 @@ class Estimator:
 
     def _forget(self, time_s: float, elapsed_s: float) -> None:
         for track in self.tracks:
+            track.was_likely |= track.probability > LIKELY
             if track.probability >= SURE and not track.missed:
                 track.sure_s, track.was_walking = time_s, track.travel > 0.5 and track.posture != "sitting"
                 track.was_walking |= track.last.is_cut_beside and track.posture != "sitting"

@@ -16,6 +16,10 @@ CHANGED_SHARES = 0.05, 0.25
 """Of a head and torso's pixels: what noise changes, and what leaving does."""
 LIKENESSES = 0.4, 0.75
 """Of a seat with and without its passenger, and of one passenger who fidgets."""
+SAME_PLACE = 0.7, 0.85
+"""Likenesses. A whole body takes more than this away."""
+WEAK_SCORES = 0.45, 0.7
+"""On the scale of `_strength`: scores of about 0.3 and 0.65."""
 NEAR_AREA = 0.08
 """Of the picture."""
 NEWCOMER_MISSED = 0.6
@@ -61,12 +65,12 @@ def weigh_hit(track: Track, scene: Scene, change: float, second_ago: Image, para
     )
     memories_s = parameters.changed_memory_s, parameters.unchanged_memory_s
     share = replaced_share(track, change, scene.elapsed_s, memories_s)
-    if not scene.is_survey and share < 1:
+    if not scene.is_full_pass and share < 1:
         share /= 4  # One model in a small picture.
     # A detection where someone may have left is as much a new figure as the old one.
     track.human.add(evidence, max(share, 1 - track.present))
     track.human.probability = chance(parameters.person, track.human.evidence)
-    track.present = 1.0
+    track.present = 1 - _jumped_to_furniture(track)
 
 
 def weigh_miss(
@@ -86,6 +90,9 @@ def weigh_miss(
     if track.down and track.down.was_seen:
         may_have_risen = change > 0.5 and not hidden and newcomer_s > last.time_s
         leaving_hz = parameters.seated_leaving_hz / 4 if may_have_risen else parameters.down_leaving_hz
+        lying = as_array([other.last.box for other in found if other.down and other.down.was_seen])
+        if same_person(as_array([last.box]), lying).any():
+            leaving_hz = parameters.afoot_leaving_hz  # The same body has another track.
         track.present *= math.exp(-leaving_hz * elapsed_s * scene.is_well_lit)
         return
     if _is_replaced(track, [other for other in found if other.is_present]):
@@ -100,12 +107,26 @@ def weigh_miss(
     likelihood = (1 - findable * change) ** min(elapsed_s / parameters.miss_interval_s, 1)
     track.present = stayed * likelihood / (stayed * likelihood + 1 - stayed)
 
-    if scene.is_survey:
+    if scene.is_full_pass:
         evidence = track.human.evidence.copy()
         evidence[_MISSED] = 1 - track.human.probability**2  # A miss does not make a sure person a coat.
         memory_s = min(scene.time_s - track.born_s, 2 * parameters.changed_memory_s) + 1
         track.human.add(evidence, min(elapsed_s / memory_s, 0.5) * (1 - hidden) ** 2)
         track.human.probability = chance(parameters.person, track.human.evidence)
+
+
+def weakness(track: Track) -> float:
+    """From 0 for someone whom both models find with ease to 1 for someone who is only just found."""
+    evidence = PersonEvidence(*track.human.evidence)
+    return float(np.interp((evidence.best_score + evidence.other_score) / 2, WEAK_SCORES, (1, 0)))
+
+
+def _jumped_to_furniture(track: Track) -> float:
+    """The chance of it: the track has walked to a place that looks as it did before they came."""
+    last = track.last
+    if not track.has_walked or last.figure.upright_score >= CLEAR or (track.down and track.down.was_seen):
+        return 0.0
+    return float(np.interp(likeness(track.first_backdrop, track.backdrop, last.box), SAME_PLACE, (0, 0.9)))
 
 
 def _is_replaced(track: Track, others: list[Track]) -> bool:

@@ -12,8 +12,8 @@ from detectors.posture.levels import Level
 from detectors.types import CLEAR, FAIR
 from pipeline.cabin.camera import zones
 from pipeline.cabin.camera.descent import Descent
-from pipeline.cabin.camera.motion import Motion, difference, part
-from pipeline.cabin.passengers.parameters import FallEvidence, LyingEvidence
+from pipeline.cabin.camera.motion import Motion, changed_share, difference, part
+from pipeline.cabin.passengers.parameters import FallEvidence
 from pipeline.cabin.passengers.sample import Sample
 from pipeline.cabin.passengers.track import Track
 from pipeline.config.cameras import Camera
@@ -22,10 +22,14 @@ WINDOW_S = 4.0
 """From upright to the floor, for someone who slides down slowly."""
 END_S, STAY_S = 0.5, 1.05
 """How they ended is the mean over the first, and a stoop is misread as the floor for less than the second."""
+REST_S = 0.4
+"""Longer than the pause at the bottom of a stoop."""
 SPEED_OVER_S = 0.35
 """Keypoints jitter, so a speed is measured over at least this long."""
 DOORWAY_HEIGHTS = 0.5
 """Whoever vanishes with their feet this near a sill may have stepped out."""
+BODY_CHANGES = 0.2
+"""A body changes at least this share of the pixels in its box, even on a floor of its own shade."""
 UP_S = 0.7
 """Upright for this long is up again. One odd skeleton is not."""
 
@@ -69,22 +73,27 @@ def look_back(
     to_sills = (-zones.depth(door.sill, feet, last.aspect) / last.height for door in camera.doors)
     on_floor = sum(each.on_floor * _trust(each) for each in stay) / max(len(stay), 4)
     shrinking = _unit(-log(fmean(each.sides[1] for each in end) / start.sides[1]) / 0.7)
+    widening = fmean(each.sides[0] / each.sides[1] for each in end) * start.sides[1] / start.sides[0]
+    drop = _unit(drops[-1] / 0.7)
+    stirring = changed_share(motion.thumbnail(now_s - REST_S), motion.thumbnail(now_s), last.box)
     return FallEvidence(
         on_floor=on_floor,
         propped=fmean(each.levels[Level.PROPPED] for each in end),
         upright=fmean(each.upright * _trust(each) for each in end) * (1 - lost),
-        skeleton=LyingEvidence(*track.lying.evidence).skeleton * (last.postures is not None),
         score=fmean(each.confidence for each in end),
         hips_seen=fmean(each.shows_hips for each in end),
-        drop=_unit(drops[-1] / 0.7),
+        drop=drop,
         hip_drop=_unit(fmean(_hip_drop(start, each) for each in end) / 0.5),
         shrinking=on_floor if camera.view == "overhead" else shrinking,  # Height does not show from above.
+        flattened=_unit(log(widening) / 1.2),
         speed=_unit(np.concatenate(speeds).max(initial=0) / 1.2),
         duration=_unit((times_s[landed] - began_s) / 2),
         rebound=_unit((drops.max() - drops[-1]) / 0.3),
+        motionless=drop * (1 - _unit(stirring / BODY_CHANGES)),
         descent=descended,
         vanished=lost * descended,
         heap=lost * descended * _heap(start, others, motion, now_s),
+        was_there=_was_there(start, last, motion),
         part=last.figure.part,
         twin=_unit(
             max(
@@ -120,6 +129,15 @@ def _heap(start: Sample, others: Sequence[Sample], motion: Motion, now_s: float)
     reach = start.height / start.aspect
     floor = x1 - reach, y2 - 0.35 * (y2 - y1), x2 + reach, y2 + 0.7 * start.height
     return _unit(part(new, floor).sum() / new.size / ((x2 - x1) * (y2 - y1)) / 0.3)
+
+
+def _was_there(start: Sample, last: Sample, motion: Motion) -> float:
+    """How much of what is now taken for them was already there, beside them, before they went down."""
+    changed = difference(motion.thumbnail(start.time_s), motion.thumbnail(last.time_s))
+    beside = np.ones_like(changed)
+    part(beside, start.box)[:] = False
+    beside, changed = part(beside, last.box), part(changed & beside, last.box)
+    return _unit(2 * (beside.mean() - changed.mean() / BODY_CHANGES))
 
 
 def _hip_drop(start: Sample, end: Sample) -> float:

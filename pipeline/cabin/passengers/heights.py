@@ -5,6 +5,7 @@ standing heads in another above it. Seat maps, floor marks and the passengers th
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from detectors.types import Floats
 from pipeline.cabin.camera import zones
 from pipeline.cabin.camera.floor import HEIGHTS_M
 from pipeline.cabin.camera.model import CameraModel
-from pipeline.config.cameras import Camera
+from pipeline.config.cameras import MAX_CAMERAS, Camera
 
 Example = tuple[float, float, float, bool]
 """A head's place in metres (right of the camera, below it and ahead), and whether that person stood."""
@@ -87,6 +88,7 @@ class Heights:
         return np.asarray(np.log((fits[:, 1] + STRAY_SHARE) / (fits[:, 0] + STRAY_SHARE))[: len(heads)])
 
 
+@lru_cache(MAX_CAMERAS)
 def seated_heads(camera: Camera, model: CameraModel) -> list[Example]:
     """Where the seat map and the floor marks put the heads of people who sit."""
     heads = [np.array([0, BELOW_CEILING_M, 0])] if camera.seats else []

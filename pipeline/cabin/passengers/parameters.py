@@ -93,21 +93,26 @@ class FallEvidence(NamedTuple):
     propped: float = 0
     upright: float = 0
     """These three by the network of levels, at the end."""
-    skeleton: float = 0
     score: float = 0
     hips_seen: float = 0
     drop: float = 0
     hip_drop: float = 0
     shrinking: float = 0
+    flattened: float = 0
+    """How much lower their box has become, and how much wider for its height."""
     speed: float = 0
     duration: float = 0
     rebound: float = 0
     """Of the neck's way down: at its fastest, how long it took, and how far it has come up again."""
+    motionless: float = 0
+    """They have dropped and come to rest. Someone who stoops keeps moving."""
     descent: float = 0
     """The drop by optical flow, which needs no detection."""
     vanished: float = 0
     heap: float = 0
     """They are not found since they descended, and something new lies on the floor there."""
+    was_there: float = 0
+    """Furniture can look like a body in a close-up, but it has not just arrived."""
     part: float = 0
     twin: float = 0
     """Someone upright is where they were, so the track may have jumped."""

@@ -47,11 +47,13 @@ def standing_evidence(
     width, height = sample.sides
     tall = float(np.clip(log(height / width / SEATED_BOX), -0.7, 0.7))
     in_doubt = 1 - max(skeleton, 0) ** 2 * sample.shows_feet  # Plainly straight legs stand, however still.
+    shorter = float(np.interp(sample.clearance / (track.tallest or sample).clearance, SHORTER, (1, 0)))
+    straight = float(np.interp(sample.postures[SITTING], STRAIGHT_LEGS, (1, 0)))
     return StandingEvidence(
         skeleton=skeleton * sample.shows_feet,
-        straight_legs=sample.shows_feet * float(np.interp(sample.postures[SITTING], STRAIGHT_LEGS, (1, 0))),
+        straight_legs=sample.shows_feet * straight * (1 - shorter),
         at_rest=_rest(track) * in_doubt,
-        shorter=float(np.interp(sample.clearance / (track.tallest or sample).clearance, SHORTER, (1, 0))),
+        shorter=shorter,
         skeleton_without_feet=skeleton * (not sample.shows_feet),
         feet_seen=sample.shows_feet,
         tall_box=tall,

@@ -22,7 +22,7 @@ from pipeline.config.base import Polygon
 from pipeline.config.cameras import Camera, Seat
 
 SAMPLE_INTERVAL_S = 0.9
-"""Just under the pace of surveys. For each person: the far ones show in few looks."""
+"""Just under the pace of full passes. For each person: the far ones show in few looks."""
 MAX_GAP_S = 4.5
 """Two sightings at one place this close in time are one stay."""
 STAY_S = 5.0

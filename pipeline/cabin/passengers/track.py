@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from detectors.boxes import overlap
 from detectors.types import Box, Floats, Image, Person, Posture
 from pipeline.cabin.camera.floor import Spot
 from pipeline.cabin.passengers.sample import Sample
@@ -14,6 +15,8 @@ from pipeline.config.cameras import Seat
 HISTORY_S = 5.0
 """Long enough to see someone get down to the floor slowly."""
 MOST_SAMPLES = 64
+LIKELY = 0.3
+"""The probability from which a figure is watched as a person, although it is not counted."""
 
 
 @dataclass
@@ -46,6 +49,8 @@ class Track:
     born_s: float
     backdrop: Image
     """The camera's thumbnail when they were last found."""
+    first_box: Box
+    first_backdrop: Image
     history: deque[Sample] = field(default_factory=lambda: deque(maxlen=MOST_SAMPLES))
     missed: int = 0
     """Detections since the last one that found them."""
@@ -58,6 +63,8 @@ class Track:
     """Their highest score, and the camera's thumbnail at the time."""
     present: float = 1.0
     """The probability that they are still there."""
+    was_likely: bool = False
+    """To be a person. Furniture that flickers between two boxes never is, and so does not fall."""
     sure_s: float = -math.inf
     was_walking: bool = False
     """When there was last no doubt of them, and whether they were on their way somewhere then."""
@@ -114,6 +121,10 @@ class Track:
     def stays_put(self) -> bool:
         """Whoever sits or lies does not go along with what passes in front of them."""
         return self.posture in ("sitting", "lying")
+
+    @property
+    def has_walked(self) -> bool:
+        return not overlap(self.first_box, self.last.box)
 
     @property
     def person(self) -> Person:

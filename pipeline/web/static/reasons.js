@@ -11,6 +11,7 @@ const SENTENCES = {
   on_floor: "Someone is on the floor",
   incident_open: "An incident is open",
   checking_fall: "A possible fall is being checked",
+  seat_movement: "Someone moves in their seat",
   aisle_movement: "Something moves in the aisle",
   aisle_changed: "Something is in the aisle",
   no_seat_map: "No seats are drawn",

@@ -151,3 +151,11 @@ def test_someone_who_walks_out_of_the_counted_area_holds_it_while_they_are_on_th
 
     assert (trip.occupancy(7).standing, verdict(trip, 7)) == (0, ("wait", "doorway:cabin"))
     assert (ready_times_s(trip, 0, 7), verdict(trip, 12)) == ([], ("ready",))
+
+
+def test_a_sitter_who_moves_much_without_going_up_withholds_it_until_they_are_still():
+    leans = Passenger({0: (SITS, 0.5), 5: (SITS, 0.5), 5.4: (SITS, 0.53), 99: (SITS, 0.53)})
+    trip = Ride(9, CABIN, [View([leans])], detects=lambda time_s: not 5 <= time_s < 5.7)
+
+    assert verdict(trip, 5) == verdict(trip, 9) == ("ready",)
+    assert "seat_movement:cabin" in trip.departure(5.5).reasons

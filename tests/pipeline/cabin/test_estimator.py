@@ -110,8 +110,9 @@ def test_someone_who_sits_still_for_over_half_an_hour_from_before_the_start_stay
     reports = vehicle.signal(Reading(0, "in_service", False))
     for time_s in range(0, 2100, 2):
         vehicle.add_thumbnail("cabin", time_s, view.picture(time_s))
-        found = {tile: view.found(time_s, tile) for tile in vehicle.next_request("cabin").tiles}
-        reports += vehicle.add_detections("cabin", DetectionResult(time_s, found))
+        if request := vehicle.next_request("cabin"):
+            found = {tile: view.found(time_s, tile) for tile in request.tiles}
+            reports += vehicle.add_detections("cabin", DetectionResult(time_s, found))
 
     assert {report.total for report in reports if report.type == "occupancy"} == {1}
     assert [(each.kind, each.phase) for each in reports if each.type == "incident"] == [

@@ -127,3 +127,13 @@ def test_after_harsh_braking_standees_are_looked_back_on_for_a_while(pose, detec
 
     assert sum(3 <= time_s < 6 for time_s in trip.detections_s) in detections
     assert sum(time_s >= 8 for time_s in trip.detections_s) <= 5
+
+
+def test_a_second_fall_is_raised_where_someone_got_up_unseen():
+    script = {0: (STANDS, 0.5), 3: (STANDS, 0.5), 3.8: (LIES, 0.5), 8: (LIES, 0.5), 9: (STANDS, 0.5)}
+    script |= {45: (STANDS, 0.5), 45.8: (LIES, 0.5), 99: (LIES, 0.5)}
+    trip = ride(50, Passenger(script, unfound=(7.5, 9.5)))
+
+    falls_s = [time_s for kind, time_s in trip.incidents() if kind == "fall"]
+    assert [int(time_s // 10) for time_s in falls_s] == [0, 4]
+    assert trip.occupancy(50).lying == 1

@@ -56,7 +56,7 @@ def test_a_stop_that_an_overloaded_detector_missed_is_no_good_zero():
     assert (door.quality, door.reasons) == ("degraded", ["overloaded:door"])
 
 
-@pytest.mark.parametrize(("speed", "detections"), [(0, 12), (None, 6), (9, 4)])
+@pytest.mark.parametrize(("speed", "detections"), [(0, 12), (None, 4), (9, 4)])
 def test_a_seated_cabin_is_analysed_more_often_at_a_stop_than_on_the_way(speed, detections):
     trip = ride(18, stays(SITS, 0.5), actions={0: lambda trip: trip.say(speed=speed)})
 
@@ -76,5 +76,5 @@ def test_frames_are_asked_for_in_order_only_while_kept_and_few_are_kept(arrivals
         if takes and (request := frames.request(plan, (), is_anyone_sinking=is_cue)):
             assert request.time_s in frames.kept
             taken_s.append(request.time_s)
-            frames.add_result(request.time_s, was_survey=True, was_search=True, is_cue=False)
+            frames.add_result(request.time_s, was_full_pass=True, was_search=True, is_cue=False)
     assert all(earlier < later for earlier, later in pairwise(taken_s))

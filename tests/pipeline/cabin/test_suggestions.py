@@ -93,7 +93,7 @@ def test_recordings_add_up_to_a_configuration_that_keeps_the_drawn_seats(tmp_pat
         ("new.yaml", "door", "role"),
     ],
 )
-def test_a_survey_that_would_lose_work_is_refused_before_it_starts(tmp_path, name, role, message):
+def test_suggesting_that_would_lose_work_is_refused_before_it_starts(tmp_path, name, role, message):
     (tmp_path / "drawn.yaml").touch()
     with pytest.raises(InputError, match=message):
         SeatMap(tmp_path / name, Camera(role=role))

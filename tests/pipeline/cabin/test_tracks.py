@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from detectors.posture.features import HIPS, LEGS
 from pipeline.cabin.camera.motion import part
 from pipeline.cabin.detection.requests import DetectionResult, Tile
-from pipeline.cabin.detection.tiles import PERSON_SCALE
+from pipeline.cabin.detection.tiles import PERSON_SCALE, QUICK_SCALE
 from pipeline.cabin.memory import CameraMemory
 from pipeline.cabin.monitor import CameraMonitor
 from pipeline.config.cameras import Camera
@@ -31,7 +31,8 @@ class Watcher:
             part(picture, box)[:] = part(texture(1), box)
         self.monitor.add_thumbnail(time_s, picture, doors_shut=False)
         found = dict.fromkeys(
-            [Tile(), Tile("person", PERSON_SCALE)], detections(*figures, confidence=confidence)
+            [Tile(scale=QUICK_SCALE), Tile("person", PERSON_SCALE)],
+            detections(*figures, confidence=confidence),
         )
         self.monitor.add_detections(DetectionResult(time_s, found))
         self.monitor.assess(time_s, is_all_dark=False, is_moving=False)

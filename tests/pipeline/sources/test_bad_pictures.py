@@ -80,5 +80,9 @@ def test_a_change_of_resolution_changes_no_count(tmp_path, detector):
     (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     counts, incidents = watch(tmp_path / "joined.ts", detector)
     assert {total for total, _ in counts} <= {3, 4}  # The fourth is a sliver at the picture's edge.
-    assert not any(reasons for _, reasons in counts)
+    # So small a picture of several people is always doubted, and the change must add no other reason.
+    assert {reason for _, reasons in counts for reason in reasons} <= {
+        "low_resolution:cabin",
+        "no_seat_map:cabin",
+    }
     assert not incidents
