@@ -127,13 +127,10 @@ def _altered(clip: Clip, alteration: str) -> Clip:
 
 
 def is_in_part(clip: Clip) -> bool:
-    """Whether CI replays it: the rides, a mirrored one, and a fixed sample of the rest."""
+    """Whether CI replays it: the rides, a mirrored one, the bus doors from above, and some of the rest."""
     if clip.source == "rides":
         return not clip.alteration or clip.name == "rides/mirrored/quiet.mp4"
-    is_long = clip.source in ("several cameras", "doors from above")
-    one_in = (
-        PART_ONE_IN // 2 + 1
-        if clip.case.truth.fall == "yes" or clip.case.truth.boardings is not None
-        else PART_ONE_IN
-    )
-    return not clip.alteration and not is_long and zlib.crc32(clip.case.name.encode()) % one_in == 0
+    if clip.source in ("several cameras", "doors from above"):
+        return clip.name.startswith("doors from above/bus")
+    one_in = 3 if clip.group == "side doors" else 9 if clip.case.truth.fall == "yes" else PART_ONE_IN
+    return not clip.alteration and zlib.crc32(clip.case.name.encode()) % one_in == 0

@@ -124,8 +124,8 @@ def _warm_up(detector: Detector, videos: Iterable[Path]) -> float:
             tuple(Tile("pose", close_ups.SCALE, box, turns) for turns in range(1, 4))
             for box in (square, WHOLE_PICTURE)
         )
-        detect_tiles(detector, frame, plan.survey + plan.search + near + wide)
-        walking += (frame, plan.survey), (frame, plan.quick)
+        detect_tiles(detector, frame, plan.full + plan.search + near + wide)
+        walking += (frame, plan.full), (frame, plan.quick)
     falling = [(frame, plan.quick + near)] * round(1 / STEP_S)
     started_s = time.monotonic()
     with ThreadPoolExecutor(detector.parallelism) as pool:
