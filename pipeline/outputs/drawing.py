@@ -50,7 +50,8 @@ def draw(image: Image, camera: Camera, people: Iterable[Person], headlines: Sequ
             ends = person.keypoints[list(bone)]
             if ends[:, 2].min() >= SHOWN_KEYPOINT_CONFIDENCE:
                 outline(ends[:, :2].tolist(), colour, 2)
-        _label(canvas, f"{person.track} {person.posture}", round(x1 * size[0]), round(y1 * size[1]), colour)
+        label = f"{person.track} {person.posture} {person.confidence:.0%}"
+        _label(canvas, label, round(x1 * size[0]), round(y1 * size[1]), colour)
     for row, headline in enumerate(headlines):
         _label(canvas, headline, 0, row * LINE_HEIGHT_PX, AREA_COLOUR)
     return canvas

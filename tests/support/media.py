@@ -12,6 +12,12 @@ STREET = ASSETS / "bus.jpg"
 NOISE = "noise=alls=6:allf=t"
 """What tells a still scene from a frozen camera."""
 
+ONE_MAN = (
+    "split[whole][left];[whole]crop=360:160:0:0,scale=360:480,setsar=1[houses];"
+    "[left]crop=84:480:24:0[man];[houses][man]overlay=135:0,scale=720:-2"
+)
+"""Filters for `street_video`. Without a seat map, only a large picture of very few people is `good`."""
+
 
 def ffmpeg(*arguments):
     subprocess.run([program("ffmpeg"), "-v", "error", "-y", *map(str, arguments)], check=True)

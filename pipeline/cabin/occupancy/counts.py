@@ -121,7 +121,7 @@ def count(
 
 
 def _candidate(track: Track, probability: float) -> Candidate:
-    return Candidate(probability, track.posture, track.stands)
+    return Candidate(probability, track.posture, track.stands, track.taught is not None)
 
 
 def _uncounted(monitor: CameraMonitor) -> int:

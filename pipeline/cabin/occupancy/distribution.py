@@ -29,6 +29,8 @@ class Candidate:
     posture: Posture
     stands: float
     """The probability that they stand, if they are upright."""
+    is_taught: bool = False
+    """A taught model's probabilities were measured on this very camera, and are taken as they are."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def estimate(
     worst_sitting, worst_standing, _, worst_total = any_case(possibly_unseen)
 
     neither, spare = _quantile(unknown, 0.5), _quantile(unknown, 1 - TAIL)
-    sitters, standees, _, everyone = counts(0, unseen, _sharpened(chances))
+    sharpened = np.where([each.is_taught for each in others], chances, _sharpened(chances))
+    sitters, standees, _, everyone = counts(0, unseen, sharpened)
     sit, stand = _likeliest(sitters, standees, everyone[lying + neither :], last)
     count = sit + stand + lying + neither
     return Estimate(

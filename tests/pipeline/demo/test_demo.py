@@ -20,7 +20,7 @@ from pipeline.inference.opening import open_detector
 from pipeline.sources.recording import read_recording
 from tests.support import events
 from tests.support.captioner import faulty_python
-from tests.support.media import STREET, street_video
+from tests.support.media import ONE_MAN, STREET, street_video
 from tests.support.parts import CABINSIGHT, CACHE, missing, shared
 from vlm.checkpoints import SMOLVLM
 
@@ -111,12 +111,7 @@ def test_the_warm_up_compiles_every_shape_that_a_fall_needs(models, monkeypatch)
 
 def test_stay_serves_the_page_until_interrupted_and_then_leaves_the_video(models, tmp_path, weights):
     put_in_place(models, "yolo11n-pose*")
-    # Without a seat map, only a large picture of very few people is `good`.
-    one_man = (
-        "split[whole][left];[whole]crop=360:160:0:0,scale=360:480,setsar=1[houses];"
-        "[left]crop=84:480:24:0[man];[houses][man]overlay=135:0,scale=720:-2"
-    )
-    video = street_video(tmp_path / "my ride.mp4", seconds=10, filters=one_man)
+    video = street_video(tmp_path / "my ride.mp4", seconds=10, filters=ONE_MAN)
     as_background_job = "sh", "-c", 'trap "" INT; exec "$@"', "sh"
     command = [*as_background_job, *CABINSIGHT, "demo", "--stay", video, video]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:

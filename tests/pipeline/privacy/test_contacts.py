@@ -6,7 +6,7 @@ import re
 import psutil
 
 from tests.support.daemon import CAPTIONING_CABINSIGHT, running_daemon, write_config
-from tests.support.media import street_video
+from tests.support.media import ONE_MAN, street_video
 from tests.support.parts import CACHE, program, wait_for
 from tests.support.rtsp import MediaMtx
 
@@ -38,9 +38,7 @@ def test_with_models_in_place_it_contacts_only_its_camera_and_broker(
         "--config",
     )
     with MediaMtx(tmp_path) as server:
-        source = server.publish(
-            "cabin", street_video(tmp_path / "street.mp4", seconds=20, filters="scale=720:-2")
-        )
+        source = server.publish("cabin", street_video(tmp_path / "street.mp4", seconds=20, filters=ONE_MAN))
         sections = {
             "captioner": {"model": CAPTIONER},
             "web": {"listen": "127.0.0.1:0"},
