@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 from benchmarks import contenders, live
-from benchmarks.footage import FOOTAGE, as_camera, cabin_recording, moving_cabins
+from benchmarks.footage import FOOTAGE, as_camera, cabin_recording, moving_cabins, still_cabin
 from pipeline.evaluation.truth import read_truth
 from tests.support.parts import CACHE
 
-CAMERA_COUNTS = (1, 2, 4, 6, 8)
+CAMERA_COUNTS = (1, 4, 8)
 LIVE_S = 40
 """One playing of the ride, with its busy and its calm half."""
 CAPTIONING_S = 120
@@ -32,16 +32,17 @@ def measure(name, clips):
     return json.loads(subprocess.check_output(command).splitlines()[-1])
 
 
-def compare(title, clips):
+def compare(title, clips, names=tuple(contenders.CONTENDERS)):
     contenders.export_for(clips[0][0])
     table(title, "", "Cores", "Against cabinsight", "Peak MB", "Against cabinsight", "Accuracy")
     ours = None
-    for name in contenders.CONTENDERS:
+    for name in names:
         result = measure(name, clips)
         ours = ours or result
         cores, megabytes = result["cores"], result["megabytes"]
         cost = f"{cores:.2f}", f"{cores / ours['cores']:.1f}x"
         row(name, *cost, f"{megabytes:.0f}", f"{megabytes / ours['megabytes']:.1f}x", result["accuracy"])
+    print("\nOf cabinsight's:", ", ".join(f"{stage} {cores:.3f}" for stage, cores in ours["profile"].items()))
 
 
 def costs(cabin):
@@ -53,6 +54,9 @@ def costs(cabin):
         clips = [(as_camera(each.video, 1080, 25, 4, blend=True), each.zones, None) for each in moving]
         compare("The same with movement in every frame", clips)
     if cabin.label:
+        still = still_cabin()
+        clips = [(as_camera(still.video, 1080, 25, 4), still.zones, None)]
+        compare("The same while everyone sits still", clips, ("cabinsight", "decoding"))
         doors = read_truth(FOOTAGE, ["doors/"])
         compare("Door cameras", [(FOOTAGE / name, FOOTAGE / doors[name].config, name) for name in doors])
 
@@ -64,7 +68,7 @@ def road_cost(cabin):
     print(f"\nOn one video at 720p and 15 fps, a road camera costs {road / inside:.2f} of a cabin camera")
 
 
-def live_cameras(cabin):
+def live_cameras(cabin, other_release=None):
     video = as_camera(cabin.video, 720, 15, 2)
     columns = (
         "Cores",
@@ -81,6 +85,9 @@ def live_cameras(cabin):
     )
     for count in CAMERA_COUNTS:
         live_row(count, live.measure(video, cabin.zones, count, LIVE_S))
+    if other_release:
+        result = live.measure(video, cabin.zones, 4, LIVE_S, source=other_release.resolve())
+        live_row(f"4, from {other_release.name}", result)
     result = live.measure(video, cabin.zones, 4, CAPTIONING_S, captioning=True)
     live_row(f"4, captioning {result['captioning']:.0%} of the time", result)
     times_s = live.restart_s(video, cabin.zones)
@@ -105,6 +112,9 @@ def main():
         "video", nargs="?", type=Path, help="a cabin recording to use instead of the usual one"
     )
     parser.add_argument("--only", choices=["costs", "live"])
+    parser.add_argument(
+        "--against", type=Path, metavar="DIR", help="another release's source, to run live too"
+    )
     arguments = parser.parse_args()
     if arguments.video and not arguments.video.is_file():
         parser.error(f"{arguments.video} is not a file")
@@ -114,7 +124,7 @@ def main():
         costs(cabin)
         road_cost(cabin)
     if arguments.only != "costs":
-        live_cameras(cabin)
+        live_cameras(cabin, arguments.against)
 
 
 if __name__ == "__main__":

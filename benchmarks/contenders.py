@@ -1,9 +1,13 @@
 """One way of analysing videos, measured in a process of its own. `benchmarks.cameras` starts it."""
 
+import contextlib
 import json
 import shutil
+import signal
 import sys
 import time
+import traceback
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +21,15 @@ from tests.support.parts import CACHE
 TUNED_FPS = 5
 WARM_UP_FRAMES = 75
 """Start-up is not counted, and it includes compiling each input shape at its first use."""
+SAMPLE_S = 0.002
+STAGES = {
+    "scaling": "sources/frame.py",
+    "decoding": "sources/recording.py",
+    "detector": "inference/tiles.py",
+    "estimator": "passengers/estimator.py",
+    "other logic": "cabin/vehicle.py",
+}
+"""A sample belongs to the first whose file is in its stack."""
 
 
 def cabinsight(clips):
@@ -96,6 +109,27 @@ def _ultralytics(weights, size=640, *, max_fps):
 CONTENDERS = {contender.__name__: contender for contender in (cabinsight, stock, tuned, decoding)}
 
 
+@contextlib.contextmanager
+def profiled():
+    """Yields the CPU-seconds of each of `STAGES`, by sampling the stack."""
+    seconds, sampled_s = Counter(), time.process_time()
+
+    def sample(_signal, frame):
+        nonlocal sampled_s
+        files = [each.f_code.co_filename for each, _ in traceback.walk_stack(frame)]
+        stages = (stage for stage, part in STAGES.items() if any(part in file for file in files))
+        now_s = time.process_time()
+        seconds[next(stages, "other")] += now_s - sampled_s
+        sampled_s = now_s
+
+    signal.signal(signal.SIGPROF, sample)
+    signal.setitimer(signal.ITIMER_PROF, SAMPLE_S, SAMPLE_S)
+    try:
+        yield seconds
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def measure(name, clips):
     """`clips` are (video, zones or None, name in truth.json or None)."""
     from pipeline.analysis.job import for_camera
@@ -107,16 +141,23 @@ def measure(name, clips):
     zoned = [(Path(clip[0]), for_camera(config, None)) for clip, config in zip(clips, configs, strict=True)]
     play = CONTENDERS[name](zoned)
     cpu_s = media_s = 0.0
-    scores = []
+    scores, profile = [], Counter()
     for (video, config), (_, _, label) in zip(zoned, clips, strict=True):
         started_s = time.process_time()
-        events = play(video, config)
+        with profiled() if name == "cabinsight" else contextlib.nullcontext(Counter()) as seconds:
+            events = play(video, config)
+        profile += seconds
         cpu_s += time.process_time() - started_s
         with av.open(video) as container:
             media_s += container.duration / av.time_base
         if label and events is not None:
             scores.append(score_file(read_truth(FOOTAGE, [label])[label], events))
-    return {"cores": cpu_s / media_s, "megabytes": peak_megabytes(), "accuracy": _accuracy(scores)}
+    return {
+        "cores": cpu_s / media_s,
+        "megabytes": peak_megabytes(),
+        "accuracy": _accuracy(scores),
+        "profile": {stage: stage_s / media_s for stage, stage_s in profile.most_common()},
+    }
 
 
 def _accuracy(scores):

@@ -36,6 +36,18 @@ def moving_cabins() -> list[Cabin]:
     return [Cabin(video, FIELD / "bus/mid.yaml") for video in sorted(FIELD.glob("bus/mid-*.mp4"))[::2]]
 
 
+def still_cabin() -> Cabin:
+    """The quiet ride while one passenger sits, played to and fro for a minute."""
+    path = CACHE / "benchmarks" / "still.mp4"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        turn = (
+            "trim=19.5:34.5,setpts=PTS-STARTPTS,split[to][copy];[copy]reverse[fro];[to][fro]concat,loop=1:90"
+        )
+        ffmpeg("-i", FOOTAGE / "cabin/quiet.mp4", "-vf", turn, "-preset", "veryfast", "-crf", 18, path)
+    return Cabin(path, FOOTAGE / "cabin/quiet.yaml")
+
+
 def as_camera(video: Path, height: int, fps: int, megabits: int, *, blend: bool = False) -> Path:
     """H.264 with no B-frames and a key frame every 2 s. A slower video's frames are repeated, or blended."""
     digest = hashlib.sha256(video.read_bytes()).hexdigest()[:8]

@@ -14,7 +14,7 @@ import yaml
 from benchmarks.memory import peak_megabytes
 from tests.support.broker import Mosquitto, Subscriber
 from tests.support.daemon import running_daemon, write_config
-from tests.support.parts import wait_for
+from tests.support.parts import ROOT, wait_for
 from tests.support.rtsp import MediaMtx
 
 WARM_UP_S = 8
@@ -37,11 +37,12 @@ def vehicle(video, zones, count, **sections):
             yield write_config(folder, broker.url, cameras, **sections), subscriber, server
 
 
-def measure(video, zones, count, seconds, captioning=False):
+def measure(video, zones, count, seconds, captioning=False, source=ROOT):
     """With `captioning`, a timer keeps the default captioner busy, and only its busy time is measured."""
     sections = {"captioner": {"interval_s": 10}} if captioning else {}
     with vehicle(video, zones, count, **sections) as (config, subscriber, _):
-        with running_daemon(config, (sys.executable, "-m", "benchmarks.probe")) as daemon:
+        probe = sys.executable, "-P", "-m", "benchmarks.probe"
+        with running_daemon(config, probe, PYTHONPATH=str(source)) as daemon:
             wait_for(lambda: subscriber.events("occupancy"))
             if captioning:
                 wait_for(lambda: _captioner_states(subscriber)[-1:] == ["busy"], 600)
