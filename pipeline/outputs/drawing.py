@@ -51,7 +51,7 @@ def draw(image: Image, camera: Camera, people: Iterable[Person], headlines: Sequ
             if ends[:, 2].min() >= SHOWN_KEYPOINT_CONFIDENCE:
                 outline(ends[:, :2].tolist(), colour, 2)
         label = f"{person.track} {person.posture} {person.confidence:.0%}"
-        _label(canvas, label, round(x1 * size[0]), round(y1 * size[1]), colour)
+        _label(canvas, label, round(x1 * size[0]), max(round(y1 * size[1]) - LINE_HEIGHT_PX, 0), colour)
     for row, headline in enumerate(headlines):
         _label(canvas, headline, 0, row * LINE_HEIGHT_PX, AREA_COLOUR)
     return canvas

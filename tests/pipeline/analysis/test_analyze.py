@@ -59,7 +59,7 @@ def test_an_annotated_copy_has_the_saved_masks_and_blurred_heads_unless_told_oth
         analyze(STREET, "--config", config, "--annotate", tmp_path / "out.png", *flags)
         image = cv2.imread(tmp_path / "out.png")
         assert not image[:180, 380:].any()
-        return cv2.Laplacian(image[380:420, 95:135], cv2.CV_32F).var()
+        return cv2.Laplacian(image[375:415, 236:272], cv2.CV_32F).var()
 
     assert sharpness_of_a_face() < sharpness_of_a_face("--no-blur") / 5
 
