@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -21,9 +21,11 @@ from detectors.weights import converted, fingerprint, is_export, models_folder
 from detectors.yolo import EXPORT_AGAIN, Layout
 
 MAX_SHAPES = 12
-"""Compiled shapes kept for each model. Each takes about 40 MB; the least recently used goes."""
+"""Compiled shapes kept for each model. Each takes 20 to 60 MB; the least recently used goes."""
 MAX_CPU_REQUESTS = 4
-"""Each request holds its own working memory, and four serve more cameras than a bus has."""
+"""Each holds its own copy of the model, and four serve more cameras than a bus has."""
+BUSY_SHARE, BUSY_MEMORY = 0.3, 50
+"""A size gets another copy once this share of about so many calls have had to wait."""
 ACCELERATOR_REQUESTS = 2
 """One request is filled while the other runs."""
 PROBE_IMAGE = np.zeros((360, 640, 3), np.uint8)
@@ -55,19 +57,25 @@ def choose_device(asked: str, available: Sequence[str]) -> str:
 
 
 class _Shape:
-    """The model for one input size. Compiling it holds up only those who need that size."""
+    """The requests for one input size. Compiling one holds up only those who need that size."""
 
-    def __init__(self, compile_model: Callable[[], Any]) -> None:
+    def __init__(self, new_request: Callable[[], Any], *, is_costly: bool) -> None:
         self.idle: SimpleQueue[Any] = SimpleQueue()
-        self._compiled = cache(compile_model)
-        self._compiling = threading.Lock()
+        self._new_request, self._is_costly = new_request, is_costly
+        self._requests, self._busy_share = 0, 0.0
+        self._growing = threading.Lock()
 
     def take_request(self) -> Any:
-        try:
+        """If a request is costly, a size that is seldom in use has only one, and its callers take turns."""
+        self._busy_share += (self.idle.empty() - self._busy_share) / BUSY_MEMORY
+        with suppress(Empty):
             return self.idle.get_nowait()
-        except Empty:
-            with self._compiling:
-                return self._compiled().create_infer_request()
+        with self._growing:
+            if not (self._requests and self._is_costly) or self._busy_share > BUSY_SHARE:
+                request = self._new_request()
+                self._requests, self._busy_share = self._requests + 1, 0.0
+                return request
+        return self.idle.get()
 
 
 @cache
@@ -114,16 +122,12 @@ class Runner:
         if device == "CPU":
             # One thread for each request: splitting a request over two cores costs 1.6 times the CPU time.
             self.parallelism = min(os.cpu_count() or 1, MAX_CPU_REQUESTS)
-            self._settings = {
-                "NUM_STREAMS": self.parallelism,
-                "INFERENCE_NUM_THREADS": self.parallelism,
-                "ENABLE_CPU_PINNING": False,
-            }
+            self._settings = {"NUM_STREAMS": 1, "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         else:
             self.parallelism = ACCELERATOR_REQUESTS
             self._settings = {"CACHE_DIR": str(models_folder() / "compiled")}
         self._choosing = threading.Lock()
-        self._shape = lru_cache(MAX_SHAPES)(lambda *size: _Shape(partial(self._compile, *size)))
+        self._shape = lru_cache(MAX_SHAPES)(self._new_shape)
 
     @contextmanager
     def outputs(self, image: Image) -> Iterator[Sequence[Floats]]:
@@ -131,11 +135,19 @@ class Runner:
         with self._choosing:
             shape = self._shape(*image.shape[:2])
         request = shape.take_request()
-        with nullcontext() if _HAS_INFERRED.is_set() else _FIRST_INFERENCE:
-            outputs = request.infer(image[None], share_inputs=True, share_outputs=True).to_tuple()
-            _HAS_INFERRED.set()
-        yield outputs
-        shape.idle.put(request)
+        try:
+            with nullcontext() if _HAS_INFERRED.is_set() else _FIRST_INFERENCE:
+                outputs = request.infer(image[None], share_inputs=True, share_outputs=True).to_tuple()
+                _HAS_INFERRED.set()
+            yield outputs
+        finally:
+            shape.idle.put(request)
+
+    def _new_shape(self, height: int, width: int) -> _Shape:
+        """An accelerator's requests share one compiled model."""
+        is_cpu, compiled = self._device == "CPU", partial(self._compile, height, width)
+        model = compiled if is_cpu else cache(compiled)
+        return _Shape(lambda: model().create_infer_request(), is_costly=is_cpu)
 
     def _compile(self, height: int, width: int) -> Any:
         """A fixed shape is faster, and the NPU takes no other. The graph converts colour and scale."""
