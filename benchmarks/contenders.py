@@ -15,6 +15,7 @@ import av
 
 from benchmarks.footage import FOOTAGE
 from benchmarks.memory import peak_megabytes
+from benchmarks.precision import use_32_bits
 from detectors.weights import find_checkpoint
 from tests.support.parts import CACHE
 
@@ -170,4 +171,5 @@ def _accuracy(scores):
 
 
 if __name__ == "__main__":
+    use_32_bits()
     print(json.dumps(measure(sys.argv[1], json.loads(sys.argv[2]))))

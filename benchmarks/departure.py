@@ -17,6 +17,7 @@ import yaml
 
 from benchmarks.cameras import row, table
 from benchmarks.footage import FOOTAGE, as_camera
+from benchmarks.precision import RUN_IN_32_BITS
 from tests.support.broker import Mosquitto, Subscriber
 from tests.support.daemon import running_daemon, write_config
 from tests.support.media import ffmpeg
@@ -24,11 +25,11 @@ from tests.support.parts import CACHE, wait_for
 from tests.support.rtsp import MediaMtx
 
 FPS = 15
-FROM_S, RISES_S, TO_S = 8, 12, 14
-"""In cabin/quiet.mp4. He is labelled as seated until `RISES_S`."""
+FROM_S, RISES_S, TO_S = 8, 35 / 3, 14
+"""In cabin/quiet.mp4. At `RISES_S` he leans forward to get up, one frame before he is labelled as rising."""
 TURN_FRAMES = 2 * (TO_S - FROM_S) * FPS - 1
 """Odd, since the daemon looks at every second frame."""
-FIRST_FRAMES = {"Rising": (RISES_S - FROM_S) * FPS, "Lights out": TURN_FRAMES - FPS // 2}
+FIRST_FRAMES = {"Rising": round((RISES_S - FROM_S) * FPS), "Lights out": TURN_FRAMES - FPS // 2}
 
 
 def turn():
@@ -74,7 +75,7 @@ def measure(turns):
         address = f"rtsp://127.0.0.1:{stack.enter_context(MediaMtx(folder)).port}/cabin"
         cameras = {"cabin": zones | {"source": address}}
         config = write_config(folder, depot.url, cameras, local_mqtt={"url": on_board.url})
-        stack.enter_context(running_daemon(config))
+        stack.enter_context(running_daemon(config, RUN_IN_32_BITS))
         wait_for(lambda: subscriber.messages, 120)
         sent_s = play(video, address, 1 + turns)
         time.sleep(1)

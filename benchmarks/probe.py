@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+from benchmarks.precision import use_32_bits
 from pipeline.config.loader import load_config
 from pipeline.daemon.service import Daemon
 from pipeline.events.cabin import Door
@@ -41,6 +42,7 @@ class Probe:
 
 def main(config_path):
     start_logging()
+    use_32_bits()
     probe, stop = Probe(load_config([config_path])), threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
     probe.daemon.run(stop)

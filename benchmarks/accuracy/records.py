@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from benchmarks.accuracy import alterations
+from benchmarks.precision import use_32_bits
 from detectors import profiles
 from detectors.types import Image
 from pipeline.analysis.recordings import Recording
@@ -101,8 +102,5 @@ class RecordedFrame:
 
 @cache
 def _detector():
-    """In 32 bits, as on a bus's computer. OpenVINO would take bf16 where the processor has it."""
-    from detectors.openvino_yolo import _core
-
-    _core().set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    use_32_bits()
     return open_detector(DetectorSettings(device="CPU"))

@@ -13,8 +13,8 @@ from pipeline.cabin.camera.motion import Motion, part
 from pipeline.cabin.camera.reference import ReferenceView
 from pipeline.cabin.camera.visibility import Visibility, VisibilityMonitor
 from pipeline.cabin.detection.activity import Activity
-from pipeline.cabin.detection.close_ups import close_ups
-from pipeline.cabin.detection.requests import DetectionRequest, DetectionResult, Tile
+from pipeline.cabin.detection.following import Following
+from pipeline.cabin.detection.requests import DetectionRequest, DetectionResult
 from pipeline.cabin.detection.schedule import AFTER_S, AT_A_DOOR, BEFORE_S, CALM, LONGEST_AFTER_S, Schedule
 from pipeline.cabin.detection.tiles import TilePlan, plan_tiles
 from pipeline.cabin.doors.crossings import Crossings
@@ -24,7 +24,7 @@ from pipeline.cabin.occupancy.bays import Bays
 from pipeline.cabin.passengers.estimator import Estimator
 from pipeline.cabin.passengers.existence import place_change
 from pipeline.cabin.passengers.heights import Heights
-from pipeline.cabin.passengers.parameters import FITTED, Parameters, chance
+from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from pipeline.cabin.passengers.track import LIKELY, Track
 from pipeline.config.cameras import Camera
 from pipeline.events.cabin import Bay
@@ -35,8 +35,6 @@ LATE_S, LATE_AT_A_DOOR_S = 1.0, 0.35
 """A frame that waits longer for the detector is out of date. At a door someone may have crossed."""
 LEAST_PROBABILITY = 0.1
 """Every picture has figures below this, which are left out of the count."""
-SINKING = 0.2
-"""The share of a drop to the floor that draws a look-back out."""
 SUSPECTED = 0.05
 """The probability of a fall from which the vehicle is held until it is known."""
 THROWN_S = 1.5
@@ -91,17 +89,12 @@ class CameraMonitor:
         self.estimator = Estimator(camera, self._motion, parameters, memory.heights)
         self.schedule = Schedule()
         self.frame_s = self._rose_s = self._shifted_s = self._late_at_door_s = -math.inf
-        self._parameters = parameters
         self._bays = Bays()
         self._door_areas = {door: list(areas) for door, areas in memory.door_areas.items()}
         self._setup: _Setup | None = None
         self._shape: tuple[int, ...] = ()
         self._counted_in = Visibility.CHANGING
-        self._fall_chance = 0.0
-        self._sinking: list[Track] = []
-        self._close_ups: tuple[Tile, ...] = ()
-        self._counting_close_ups: tuple[Tile, ...] = ()
-        """For a full pass, which also looks at whoever lies."""
+        self._following = Following(parameters.fell)
 
     # What is known now.
 
@@ -152,7 +145,7 @@ class CameraMonitor:
 
     @property
     def is_checking_a_fall(self) -> bool:
-        return self._fall_chance >= SUSPECTED
+        return self._following.fall_chance >= SUSPECTED
 
     @property
     def floor(self) -> Floor | None:
@@ -217,9 +210,12 @@ class CameraMonitor:
             tiles = TilePlan(tiles.quick, tiles.quick)
         elif sum(track.is_present for track in self.tracks) >= CROWD:
             tiles = tiles.for_a_crowd()
-        tiles = replace(tiles, full=tiles.full + self._counting_close_ups)
-        request = self.schedule.request(tiles, self._close_ups, bool(self._sinking))
-        return request and replace(request, fall_chance=self._fall_chance)
+        following = self._following
+        full, search = tiles.full + following.counting_close_ups, tiles.search + following.searching_close_ups
+        request = self.schedule.request(
+            TilePlan(tiles.quick, full, search), following.close_ups, following.from_s
+        )
+        return request and replace(request, fall_chance=following.fall_chance)
 
     # What the installer does.
 
@@ -298,7 +294,7 @@ class CameraMonitor:
         condition = self.picture.condition(time_s)
         is_blank = not condition.has_picture and not self.schedule.is_looking_back
         if setup is None or self.camera.role == "road" or is_blank:
-            self._sinking, self._close_ups, self._counting_close_ups = [], (), ()
+            self._following.stop()
             self.schedule.add_result(time_s, was_full_pass=False, was_search=False, is_cue=False)
             return []
         is_full_pass = result.found.keys() >= set(setup.tiles.full)
@@ -307,9 +303,9 @@ class CameraMonitor:
         if is_full_pass:
             self._counted_in = condition
             self._bays.update(self.camera, result)
-        self._follow_falls(setup.model)
+        self._following.update(result, self.tracks, self.estimator.look_backs, setup.model)
         is_search = is_full_pass and result.found.keys() >= set(setup.tiles.search)
-        self.schedule.add_result(time_s, is_full_pass, is_search, is_cue=bool(self._sinking))
+        self.schedule.add_result(time_s, is_full_pass, is_search, is_cue=self._following.from_s < math.inf)
         until_s = time_s + LONGEST_AFTER_S
         if self._just_fallen(time_s) and not self._has_dropped(setup, time_s - AFTER_S, until_s + BEFORE_S):
             self.schedule.call_off(until_s)
@@ -366,23 +362,6 @@ class CameraMonitor:
                 self._rose_s = time_s
             if place_change(before, now, track) > SHIFTED:
                 self._shifted_s = time_s
-
-    def _follow_falls(self, model: CameraModel) -> None:
-        """Who may be going down, and who needs a closer look, the likeliest first."""
-        chances = {
-            track: chance(self._parameters.fell, evidence)
-            for track, evidence in self.estimator.look_backs.items()
-            if max(evidence.drop, evidence.descent / 2) >= SINKING and not evidence.seat_fit > 0.8
-        }
-        undecided = [track for track in chances if not (track.down and track.down.fell)]
-        self._sinking = [track for track in undecided if track.missed or track.last.upright < 0.5]
-        self._fall_chance = max((chances[track] for track in self._sinking if not track.down), default=0)
-        low = sorted(self._sinking, key=lambda track: -chances[track])
-        lying = [
-            track for track in self.tracks if track.down or track.lying.probability * track.probability > 0.1
-        ]
-        self._close_ups = close_ups(low, model)
-        self._counting_close_ups = close_ups(list(dict.fromkeys([*low, *lying])), model)
 
 
 def _all_sit(tracks: list[Track]) -> bool:

@@ -75,7 +75,7 @@ class Vehicle:
         self._departure = DepartureSignal()
         self._first_count_s = now_s + OFFLINE_AFTER_S
         self._census: Census | None = None
-        self._census_of: object = None
+        self._census_of: dict[str, tuple[float, Visibility]] = {}
         self._cabin = self._snapshot()
 
     # What is known now.
@@ -181,7 +181,7 @@ class Vehicle:
             monitor = self._monitors.get(camera.name)
             if monitor and monitor.camera != camera:
                 monitor.rezone(camera)
-                self._census_of = None
+                self._census_of = {}
                 self._balance.forget()
         zoned = tuple(monitor.camera for monitor in self._monitors.values())
         self._config = self._config.model_copy(update={"cameras": zoned})
@@ -230,9 +230,13 @@ class Vehicle:
             monitor.assess(now_s, is_all_dark, is_moving=bool(self._signals.is_moving(now_s)))
 
         cabins = {name: monitor for name, monitor in self._monitors.items() if monitor.camera.role == "cabin"}
-        state = [(monitor.schedule.analysed_s, monitor.visibility) for monitor in cabins.values()]
-        if self._census is None or state != self._census_of:
-            self._census, self._census_of = take_census(cabins, self._parameters, self._census), state
+        state = {name: (monitor.schedule.analysed_s, monitor.visibility) for name, monitor in cabins.items()}
+        changed = {name for name in state if state[name] != self._census_of.get(name)}
+        if self._census is None or changed:
+            self._census, self._census_of = (
+                take_census(cabins, self._parameters, self._census, changed),
+                state,
+            )
         passengers = self._census.passengers
         doubts = [f"{doubt}:{name}" for name, monitor in cabins.items() for doubt in monitor.doubts]
         late_s = max((monitor.schedule.late_s for monitor in cabins.values() if monitor.is_late), default=0)

@@ -1,6 +1,7 @@
 """Sharing the detector among the cameras."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Set
@@ -22,6 +23,8 @@ SURE_FALL_WEIGHT = 64
 """Times as much again. A wait is counted from the camera's last turn, so its backlog holds up no other."""
 HEAD_START_S = 0.1
 """Added to every wait, so that urgency also decides between detections that have only just come due."""
+BEHIND_S, GIVING_WAY_S = 0.25, 3.0
+"""While a camera's frames come this late, a count waits this long, so that no frame has to be skipped."""
 MAX_FAILURES = 5
 """Failures in a row after which the device is taken as lost. Only a new process gets it back."""
 HANG_S = 45.0
@@ -35,6 +38,8 @@ class Slot:
     frames: RecentFrames = field(default_factory=RecentFrames)
     free_since_s: float = 0.0
     busy_since_s: float | None = None
+    behind_s: float = -math.inf
+    """When one of its frames last came late."""
     dropped: int = 0
     ages_s: Recent = field(default_factory=Recent)
 
@@ -62,6 +67,8 @@ class Scheduler:
         slot = self.slots[camera]
         with self._changed:
             slot.frames.add(frame, kept)
+            if (now_s := time.monotonic()) - frame.time_s > BEHIND_S:
+                slot.behind_s = now_s
             if request := self._next_request(camera):
                 is_waiting = slot.busy_since_s is None and request.due_s < frame.time_s
                 slot.dropped += is_waiting and not request.looks_back
@@ -85,8 +92,12 @@ class Scheduler:
 
     def _take(self) -> tuple[str, Frame, tuple[Tile, ...]] | None:
         now_s, claims = time.monotonic(), []
+        is_behind = any(now_s - slot.behind_s < 1 for slot in self.slots.values())
         for camera, slot in self.slots.items():
             request = self._next_request(camera) if slot.busy_since_s is None else None
+            is_count = request and not (request.looks_back or request.urgent)
+            if is_count and is_behind and now_s - slot.free_since_s < GIVING_WAY_S:
+                continue
             if request and (frame := slot.frames.get(request.time_s)):
                 turn_s = max(request.due_s, slot.free_since_s)
                 claim = (now_s - turn_s + HEAD_START_S) * _weight(request)

@@ -1,7 +1,9 @@
 """A decoded frame, turned into pixels only when and as far as someone asks."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -17,6 +19,7 @@ from pipeline.config.base import Polygon
 cv2.setNumThreads(0)
 threadpool_limits(1, "blas")
 
+MAX_SCALERS = 64
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -73,9 +76,8 @@ class Frame:
 
     def _scale(self, width: int, height: int, pixel_format: str) -> Image:
         source = _top_field(self.decoded) if self.decoded.interlaced_frame else self.decoded
-        scaled = VideoReformatter().reformat(
-            source, width, height, pixel_format, interpolation="AREA", threads=1
-        )
+        scaler = _scaler(threading.get_ident(), source.width, source.height, width, height, pixel_format)
+        scaled = scaler.reformat(source, width, height, pixel_format, interpolation="AREA", threads=1)
         pixels = np.array(scaled.to_ndarray(), np.uint8)
         if self.flipped:
             pixels = np.asarray(cv2.flip(pixels, 0))
@@ -86,6 +88,12 @@ class Frame:
             pixels = np.asarray(cv2.rotate(pixels, _TURNS[self.rotate]))
         black_out(pixels, self.masks)
         return pixels
+
+
+@lru_cache(MAX_SCALERS)
+def _scaler(*_thread_and_sizes: int | str) -> VideoReformatter:
+    """Setting one up costs five times as much as scaling a thumbnail with it. Threads can't share one."""
+    return VideoReformatter()
 
 
 def black_out(pixels: Image, masks: Iterable[Polygon]) -> None:

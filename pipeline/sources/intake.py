@@ -1,5 +1,6 @@
 """Keeping up with a live stream."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -10,10 +11,12 @@ from pipeline.sources.diagnostics import Diagnostics
 
 NO_PICTURE_TIMEOUT_S = 20.0
 """For data that decodes to nothing. It is long because some cameras send a key frame only every 10 s."""
-MAX_LAG_S = 1.0
-"""Further behind the camera than this, decoding skips ahead to a key frame."""
+MAX_LAG_S = 2.5
+"""Further behind than this, decoding skips ahead to a key frame, before the camera is taken as offline."""
 CAUGHT_UP_WAIT_S = 0.015
 """A read that waits this long found nothing queued, so its packet is the camera's newest."""
+CAUGHT_UP_SHARE, SHARE_MEMORY_S = 0.6, 1.0
+"""That holds only while reads take this share of the time. A starved thread waits in every step."""
 LONGEST_STEP_S = 2.0
 """No camera is slower, so a longer step between timestamps is a jump, and says nothing about time."""
 
@@ -31,16 +34,18 @@ class Lag:
     def __init__(self) -> None:
         self.seconds = 0.0
         self._last: tuple[float, float] | None = None
+        self._reading_share = 1.0
 
     def update(self, stamp_s: float, now_s: float, waited_s: float) -> None:
-        if self._last is None or waited_s > CAUGHT_UP_WAIT_S:
+        last_stamp_s, last_s = self._last or (stamp_s, now_s)
+        self._last, step_s, elapsed_s = (stamp_s, now_s), stamp_s - last_stamp_s, max(now_s - last_s, 1e-9)
+        fading = 1 - math.exp(-elapsed_s / SHARE_MEMORY_S)
+        self._reading_share += fading * (min(waited_s / elapsed_s, 1) - self._reading_share)
+        if waited_s > CAUGHT_UP_WAIT_S and self._reading_share > CAUGHT_UP_SHARE:
             self.seconds = 0.0
         else:
-            step_s, elapsed_s = stamp_s - self._last[0], now_s - self._last[1]
-            self.seconds = max(
-                0.0, self.seconds + elapsed_s - (step_s if 0 < step_s <= LONGEST_STEP_S else 0)
-            )
-        self._last = stamp_s, now_s
+            sent_s = step_s if 0 < step_s <= LONGEST_STEP_S else 0
+            self.seconds = max(0.0, self.seconds + elapsed_s - sent_s)
 
 
 class Intake:

@@ -44,5 +44,6 @@ def detailed(edges: Floats) -> Mask:
 
 def is_snow(thumbnail: Image, edges: Floats) -> bool:
     """Whether it is all grain, as from a pulled cable. A scene's cells differ by more than their edges."""
-    darker, lighter = np.percentile(cells(thumbnail).mean(axis=1), (25, 75))
-    return bool((lighter - darker) ** 2 < np.median(products(edges, edges)))
+    shades, grains = np.sort(cells(thumbnail).mean(axis=1)), np.sort(products(edges, edges))
+    quarter = len(shades) // 4
+    return bool((shades[-1 - quarter] - shades[quarter]) ** 2 < grains[len(grains) // 2])

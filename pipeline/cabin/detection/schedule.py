@@ -89,9 +89,10 @@ class Schedule:
                 self.overflowed_s = time_s
 
     def request(
-        self, plan: TilePlan, close_ups: tuple[Tile, ...], is_anyone_sinking: bool
+        self, plan: TilePlan, close_ups: tuple[Tile, ...], follow_s: float
     ) -> DetectionRequest | None:
-        wanted_s = next((at_s for at_s, needed in self._waiting.items() if needed or is_anyone_sinking), None)
+        """From `follow_s` on, each kept frame is wanted, with the close-ups."""
+        wanted_s = next((at_s for at_s, needed in self._waiting.items() if needed or at_s >= follow_s), None)
         if wanted_s is None and self._due_s is None:
             return None
         time_s = self._newest_s if wanted_s is None else wanted_s
@@ -104,9 +105,8 @@ class Schedule:
             is_search = wanted_s is None and self._is_due(self._searched_s, time_s, search_interval_s)
             tiles = plan.full + plan.search * (is_search or self._searched_s == -math.inf)
         due_s = self._due_s if wanted_s is None and self._due_s is not None else max(time_s, self._queued_s)
-        return DetectionRequest(
-            time_s, due_s, tuple(dict.fromkeys(tiles + close_ups)), self._pace.urgent, wanted_s is not None
-        )
+        tiles = tuple(dict.fromkeys(tiles + close_ups * (time_s >= follow_s)))
+        return DetectionRequest(time_s, due_s, tiles, self._pace.urgent, wanted_s is not None)
 
     def add_result(self, time_s: float, was_full_pass: bool, was_search: bool, is_cue: bool) -> None:
         self.analysed_s = time_s

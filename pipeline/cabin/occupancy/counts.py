@@ -1,7 +1,7 @@
 """The passengers of all cabin cameras as one `occupancy`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from detectors.types import FAINT
@@ -43,7 +43,10 @@ class Census:
     doubts: Sequence[str]
 
 
-def take_census(monitors: Mapping[str, CameraMonitor], parameters: Parameters, last: Census | None) -> Census:
+def take_census(
+    monitors: Mapping[str, CameraMonitor], parameters: Parameters, last: Census | None, changed: Set[str]
+) -> Census:
+    """`changed` names the cameras that have had a detection, or another view, since the `last` one."""
     seen = {name: tracks for name, monitor in monitors.items() if (tracks := monitor.candidates) is not None}
     unseen = {name: monitors[name].estimator.expected_unseen for name in seen}
     cameras = dict.fromkeys(monitors, Counts())
@@ -65,7 +68,12 @@ def take_census(monitors: Mapping[str, CameraMonitor], parameters: Parameters, l
     for name, tracks in seen.items():
         own = [_candidate(track, track.probability) for track in tracks]
         before = last.cameras.get(name) if last else None
-        cameras[name] = whole.counts if len(seen) == 1 else estimate(own, unseen[name], share, before).counts
+        if len(seen) == 1:
+            cameras[name] = whole.counts
+        elif before and name not in changed:
+            cameras[name] = before
+        else:
+            cameras[name] = estimate(own, unseen[name], share, before).counts
 
     needed = GOOD_UNTIL if last and last.estimate and not last.doubts else GOOD_FROM
     doubts = []

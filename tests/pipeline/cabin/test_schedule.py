@@ -1,5 +1,6 @@
 """A busy computer makes a fall late, never lost, and says what it did not see."""
 
+import math
 from itertools import pairwise
 
 import pytest
@@ -73,7 +74,7 @@ def test_frames_are_asked_for_in_order_only_while_kept_and_few_are_kept(arrivals
     for step_s, is_cue, takes in arrivals:
         frames.add_frame(time_s := time_s + step_s, schedule.WALKING, is_cue)
         assert len(frames.kept) <= schedule.MOST_WAITING + 5
-        if takes and (request := frames.request(plan, (), is_anyone_sinking=is_cue)):
+        if takes and (request := frames.request(plan, (), follow_s=-math.inf if is_cue else math.inf)):
             assert request.time_s in frames.kept
             taken_s.append(request.time_s)
             frames.add_result(request.time_s, was_full_pass=True, was_search=True, is_cue=False)
