@@ -27,6 +27,8 @@ from pipeline.sources.frame import Frame
 FIRST_SAVE_S = 5.0
 """After a start or a new view, so that a knock in the next power cut is noticed."""
 SAVE_INTERVAL_S = 300.0
+FAR_BEHIND_S, BEHIND_INTERVAL_S = 0.5, 0.19
+"""A camera that is this late gives only the five frames a second that a look-back needs, to catch up."""
 
 
 class LiveCabin:
@@ -56,38 +58,40 @@ class LiveCabin:
         self._moved: set[str] = set()
         self._save_s, self._departure_s = math.inf, -math.inf
         self._finished = False
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
 
-    def add_thumbnail(self, camera: str, frame: Frame) -> set[float]:
-        """Returns the times of the frames that the logic needs kept; none if this one came too soon."""
+    def add_frame(self, camera: str, frame: Frame, offer: Callable[[str, Frame, set[float]], None]) -> bool:
+        """False if it came too soon. `offer` is told, under the lock, which frames the logic needs kept."""
         since_s = frame.time_s - self._thumbnail_s.get(camera, -math.inf)
-        if since_s < self._vehicle.thumbnail_interval_s(camera):
-            return set()
+        least_s = BEHIND_INTERVAL_S * (time.monotonic() - frame.time_s > FAR_BEHIND_S)
+        if since_s < max(self._vehicle.thumbnail_interval_s(camera), least_s):
+            return False
         thumbnail = frame.grey(THUMBNAIL_SIZE_PX)
-        with self._lock:
+        with self.lock:
             if camera not in self._thumbnail_s:
                 self._save_soon()
             self._thumbnail_s[camera] = frame.time_s
             self._vehicle.add_thumbnail(camera, frame.time_s, thumbnail)
-            return self._vehicle.kept_frames(camera)
+            offer(camera, frame, self._vehicle.kept_frames(camera))
+        return True
 
     def next_request(self, camera: str) -> DetectionRequest | None:
-        with self._lock:
+        with self.lock:
             return self._vehicle.next_request(camera)
 
     def add_detections(self, camera: str, result: DetectionResult) -> tuple[Person, ...]:
-        with self._lock:
+        with self.lock:
             self._report(self._vehicle.add_detections(camera, result), {camera: result.time_s})
             return self._vehicle.people(camera)
 
     def signal(self, readings: Iterable[Reading]) -> None:
-        with self._lock:
+        with self.lock:
             for reading in readings:
                 self._report(self._vehicle.signal(reading))
 
     def tick(self, is_overloaded: bool = False) -> None:
         now_s = time.monotonic()
-        with self._lock:
+        with self.lock:
             self._vehicle.is_overloaded = is_overloaded
             self._report(self._vehicle.tick(now_s))
             if now_s - self._departure_s >= REPEAT_S and (departure := self._vehicle.departure):
@@ -98,43 +102,43 @@ class LiveCabin:
             self._save()
 
     def finish(self) -> None:
-        with self._lock:
+        with self.lock:
             self._report(self._vehicle.finish(time.monotonic()))
             self._finished = True  # A detection that is still running must not open a new incident.
         self._save()
 
     def visibility(self, camera: str) -> Visibility:
-        with self._lock:
+        with self.lock:
             return self._vehicle.visibility(camera)
 
     def warnings(self) -> list[str]:
-        with self._lock:
+        with self.lock:
             return self._vehicle.warnings()
 
     def places(self) -> list[Place]:
-        with self._lock:
+        with self.lock:
             return self._vehicle.places()
 
     def rezone(self, cameras: Sequence[Camera]) -> None:
-        with self._lock:
+        with self.lock:
             self._vehicle.rezone(cameras)
             self._save_soon()
 
     def accept_view(self, camera: str) -> None:
-        with self._lock:
+        with self.lock:
             self._vehicle.accept_view(camera)
             self._save_soon()
 
     def start_trial(self) -> None:
-        with self._lock:
+        with self.lock:
             self._vehicle.start_trial()
 
     def end_trial(self) -> None:
-        with self._lock:
+        with self.lock:
             self._vehicle.end_trial()
 
     def trial(self) -> TrialState | None:
-        with self._lock:
+        with self.lock:
             return self._vehicle.trial()
 
     def _report(self, reports: list[Report], seen_s: Mapping[str, float] | None = None) -> None:
@@ -147,7 +151,7 @@ class LiveCabin:
         self._save_s = min(self._save_s, time.monotonic() + FIRST_SAVE_S)
 
     def _save(self) -> None:
-        with self._lock:
+        with self.lock:
             memories = self._vehicle.memories()
             if self._save_s <= time.monotonic():
                 self._save_s = time.monotonic() + SAVE_INTERVAL_S

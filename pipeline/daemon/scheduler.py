@@ -51,7 +51,9 @@ class Scheduler:
         cameras: Iterable[str],
         next_request: Callable[[str], DetectionRequest | None],
         on_result: Callable[[str, Frame, DetectionResult], None],
+        lock: "threading.RLock",
     ) -> None:
+        """`lock` is the logic's own. On a starved computer, each wait for another one costs a frame."""
         self.slots = {camera: Slot() for camera in cameras}
         self.latencies_s = Recent()
         self.load = Load()
@@ -60,7 +62,7 @@ class Scheduler:
         self._next_request = next_request
         self._on_result = on_result
         self._failures = 0
-        self._changed = threading.Condition()
+        self._changed = threading.Condition(lock)
 
     def offer(self, camera: str, frame: Frame, kept: Set[float]) -> None:
         """Call with each frame that the logic took a thumbnail of, and the times of those that it needs."""

@@ -91,7 +91,9 @@ class Daemon:
         self._cabin = LiveCabin(zoned, self._delivery.totals, self._delivery.open_incidents, self._on_reports)
         self._signals = LiveSignals(config.signals, self._cabin.signal)
         self._orientations = {camera.name: OrientationCheck(camera, detector) for camera in zoned.cameras}
-        self._scheduler = Scheduler(detector, self.feeds, self._cabin.next_request, self._on_detections)
+        self._scheduler = Scheduler(
+            detector, self.feeds, self._cabin.next_request, self._on_detections, self._cabin.lock
+        )
 
     def run(self, stop: threading.Event) -> None:
         notifier = Notifier()
@@ -164,10 +166,9 @@ class Daemon:
         return jobs
 
     def _on_frame(self, camera: str, frame: Frame) -> None:
-        if kept := self._cabin.add_thumbnail(camera, frame):
-            self._scheduler.offer(camera, frame, kept)
-            if self.feeds[camera].camera.role == "road":
-                self._show(camera, frame, ())
+        is_taken = self._cabin.add_frame(camera, frame, self._scheduler.offer)
+        if is_taken and self.feeds[camera].camera.role == "road":
+            self._show(camera, frame, ())
         if camera not in self._saved.withheld:  # Captions, clips and stills are all made from kept frames.
             with _survived(self._captions):
                 self._captions.keep(camera, frame)

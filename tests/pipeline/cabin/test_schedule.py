@@ -3,14 +3,15 @@
 import math
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.cabin.detection import schedule
+from pipeline.cabin.detection import following, schedule
 from pipeline.cabin.detection.requests import Tile
 from pipeline.cabin.detection.tiles import TilePlan
-from tests.support.stage import SITS, STANDS, Passenger, Ride, View, falls_at, ride, stays
+from tests.support.stage import KNEELS, SITS, STANDS, Passenger, Ride, View, falls_at, ride, stays
 
 CABIN = [{"name": "cabin"}]
 DOOR = {"name": "rear", "sill": [[0.3, 0.85], [0.7, 0.85]], "inside": [0.5, 0.95]}
@@ -79,3 +80,23 @@ def test_frames_are_asked_for_in_order_only_while_kept_and_few_are_kept(arrivals
             taken_s.append(request.time_s)
             frames.add_result(request.time_s, was_full_pass=True, was_search=True, is_cue=False)
     assert all(earlier < later for earlier, later in pairwise(taken_s))
+
+
+def close_ups_s(trip):
+    return [each.time_s for each in trip.requests if any(tile.is_close_up for tile in each.tiles)]
+
+
+def test_someone_who_is_known_to_be_down_gets_a_close_up_only_with_each_search():
+    trip = ride(40, falls_at(2))
+
+    assert trip.occupancy(39).lying == 1
+    assert 1 <= sum(time_s > 6 for time_s in close_ups_s(trip)) <= 3
+
+
+@pytest.mark.parametrize(("unlikely", "step_s"), [(0, 0.2), (1, 0.6)])
+def test_an_unlikely_fall_is_followed_less_closely(monkeypatch, unlikely, step_s):
+    monkeypatch.setattr(following, "UNLIKELY", unlikely)
+    kneels = Passenger({0: (STANDS, 0.5), 2: (STANDS, 0.5), 4: (KNEELS, 0.5), 9: (KNEELS, 0.5)})
+    steps_s = np.diff(close_ups_s(ride(6, kneels)))
+
+    assert np.median(steps_s) == pytest.approx(step_s)

@@ -31,6 +31,7 @@ class Overload:
             urgent_by_camera,
             lambda camera: DetectionRequest(self.now_s, 0, (Tile(),), urgent_by_camera[camera]),
             lambda camera, frame, _: self.served.append((camera, self.now_s - frame.time_s)),
+            threading.RLock(),
         )
         self._offer()
         self.scheduler.work(self._stop)
@@ -74,3 +75,25 @@ def test_an_urgent_camera_goes_first_but_starves_no_other(monkeypatch):
 def test_one_camera_is_no_overload(monkeypatch):
     run = Overload(monkeypatch, {"a": False}, looks=50)
     assert not run.scheduler.load.is_overloaded
+
+
+@pytest.mark.parametrize(("late_s", "served"), [(0, {"count", "fall"}), (1, {"fall"})])
+def test_while_frames_come_late_a_count_waits_but_a_look_back_does_not(monkeypatch, late_s, served):
+    clock = SimpleNamespace(monotonic=lambda: 100 + late_s)
+    monkeypatch.setattr(scheduler, "time", clock)
+    queue = scheduler.Scheduler(
+        None,
+        ["count", "fall"],
+        lambda camera: DetectionRequest(100, 100, looks_back=camera == "fall"),
+        None,
+        threading.RLock(),
+    )
+    for camera, slot in queue.slots.items():
+        slot.free_since_s = 99
+        queue.offer(camera, replace(FRAME, time_s=100), {100})
+    assert {camera for camera, _, _ in iter(queue._take, None)} == served
+
+    late_s += scheduler.GIVING_WAY_S
+    queue.offer("count", replace(FRAME, time_s=100), {100})
+    queue._take()
+    assert all(slot.busy_since_s for slot in queue.slots.values())

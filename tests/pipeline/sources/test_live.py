@@ -92,9 +92,9 @@ def test_a_reader_that_fell_behind_skips_to_the_present(server, video):
     frames = live.read_live(Camera(source=server.publish("ahead", video)), threading.Event(), diagnostics)
     take(frames, 15)
     discarded = diagnostics.discarded
-    time.sleep(3)
+    time.sleep(live.MAX_LAG_S + 2)
     resumed_s = time.monotonic()
-    assert take(frames, 3)[-1].time_s > resumed_s - 2 * live.MAX_LAG_S
+    assert take(frames, 3)[-1].time_s > resumed_s - live.MAX_LAG_S
     assert diagnostics.discarded > discarded
 
 
@@ -108,6 +108,22 @@ def test_no_timestamp_makes_a_punctual_frame_seem_late(errors_s, lasting):
             number / 25 + error_s, now_s=number // 5 / 5 + number / 1000, waited_s=0.2 * (number % 5 == 0)
         )
         assert lag.seconds < 0.01
+
+
+def test_a_starved_reader_that_also_waits_in_its_reads_knows_how_far_behind_it_is():
+    """It manages 10 of 15 frames a second."""
+    lag = Lag()
+    for number in range(91):
+        lag.update(number / 15, now_s=number / 10, waited_s=0.05 * (number % 10 == 9))
+    assert lag.seconds == pytest.approx(3)
+
+
+def test_a_stall_in_the_camera_s_timestamps_is_forgotten_once_the_reader_is_idle():
+    lag = Lag()
+    for number in range(60):
+        is_busy = number < 20
+        lag.update(max(number, 20) / 10, now_s=number / 10, waited_s=0 if is_busy else 0.09)
+    assert lag.seconds == 0
 
 
 @pytest.mark.parametrize(
