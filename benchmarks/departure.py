@@ -17,7 +17,6 @@ import yaml
 
 from benchmarks.cameras import row, table
 from benchmarks.footage import FOOTAGE, as_camera
-from benchmarks.precision import RUN_IN_32_BITS
 from tests.support.broker import Mosquitto, Subscriber
 from tests.support.daemon import running_daemon, write_config
 from tests.support.media import ffmpeg
@@ -75,7 +74,7 @@ def measure(turns):
         address = f"rtsp://127.0.0.1:{stack.enter_context(MediaMtx(folder)).port}/cabin"
         cameras = {"cabin": zones | {"source": address}}
         config = write_config(folder, depot.url, cameras, local_mqtt={"url": on_board.url})
-        stack.enter_context(running_daemon(config, RUN_IN_32_BITS))
+        stack.enter_context(running_daemon(config))
         wait_for(lambda: subscriber.messages, 120)
         sent_s = play(video, address, 1 + turns)
         time.sleep(1)

@@ -19,7 +19,6 @@ import yaml
 
 from benchmarks.cameras import row, table
 from benchmarks.footage import FOOTAGE, SENSOR_NOISE, as_camera, cabin_recording
-from benchmarks.precision import RUN_IN_32_BITS
 from pipeline.evaluation.truth import read_truth
 from tests.support.broker import Mosquitto, Subscriber
 from tests.support.daemon import running_daemon, write_config
@@ -107,8 +106,7 @@ def measure(videos, nice):
             time.sleep(number * TURN_S / 2)
             cameras[f"falls-{number}"] = server.publish(f"falls-{number}", video)
             published_s[f"falls-{number}"] = time.monotonic()
-        config = write_config(folder, broker.url, cameras)
-        daemon = stack.enter_context(running_daemon(config, RUN_IN_32_BITS))
+        daemon = stack.enter_context(running_daemon(write_config(folder, broker.url, cameras)))
         wait_for(lambda: subscriber.events("occupancy"), 120)
         time.sleep(WARM_UP_S)
         if nice is not None:

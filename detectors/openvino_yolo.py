@@ -123,6 +123,8 @@ class Runner:
             # One thread for each request: splitting a request over two cores costs 1.6 times the CPU time.
             self.parallelism = min(os.cpu_count() or 1, MAX_CPU_REQUESTS)
             self._settings = {"NUM_STREAMS": 1, "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+            # The estimator is fitted to 32-bit scores. In bf16, faint people score differently.
+            self._settings["INFERENCE_PRECISION_HINT"] = "f32"
         else:
             self.parallelism = ACCELERATOR_REQUESTS
             self._settings = {"CACHE_DIR": str(models_folder() / "compiled")}

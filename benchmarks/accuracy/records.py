@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from benchmarks.accuracy import alterations
-from benchmarks.precision import use_32_bits
 from detectors import profiles
 from detectors.types import Image
 from pipeline.analysis.recordings import Recording
@@ -102,5 +101,4 @@ class RecordedFrame:
 
 @cache
 def _detector():
-    use_32_bits()
     return open_detector(DetectorSettings(device="CPU"))

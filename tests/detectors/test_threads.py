@@ -53,3 +53,8 @@ def test_a_detection_that_fails_does_not_keep_the_only_copy(weights):
     with pytest.raises(DetectorError), runner.outputs(image):
         raise DetectorError
     assert not runner._shape(64, 64).idle.empty()
+
+
+def test_a_cpu_works_in_32_bits_even_if_it_has_bf16(weights):
+    compiled = OpenVinoYolo(weights, "CPU", trusted=True)._runner._compile(64, 64)
+    assert compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"
