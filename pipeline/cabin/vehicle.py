@@ -145,6 +145,13 @@ class Vehicle:
         shut, is_driving = self._are_doors_shut(camera), self._signals.is_moving(self._now_s)
         self._monitors[camera].add_thumbnail(time_s, thumbnail, shut, is_driving, self._braking.time_s)
 
+    def note_lost_frames(self, camera: str) -> list[Report]:
+        """The frames before the latest thumbnail were dropped under load, so a fall may have gone unseen."""
+        monitor = self._monitors[camera]
+        if monitor.camera.role == "cabin":
+            monitor.schedule.overflowed_s = monitor.frame_s
+        return self._step(monitor.frame_s)
+
     def add_detections(self, camera: str, result: DetectionResult) -> list[Report]:
         monitor = self._monitors[camera]
         reports = self._step(result.time_s, monitor.add_detections(result))

@@ -64,7 +64,7 @@ class LiveCabin:
         """False if it came too soon. `offer` is told, under the lock, which frames the logic needs kept."""
         since_s = frame.time_s - self._thumbnail_s.get(camera, -math.inf)
         least_s = BEHIND_INTERVAL_S * (time.monotonic() - frame.time_s > FAR_BEHIND_S)
-        if since_s < max(self._vehicle.thumbnail_interval_s(camera), least_s):
+        if since_s < max(self._vehicle.thumbnail_interval_s(camera), least_s) and not frame.follows_skip:
             return False
         thumbnail = frame.grey(THUMBNAIL_SIZE_PX)
         with self.lock:
@@ -73,6 +73,8 @@ class LiveCabin:
             self._thumbnail_s[camera] = frame.time_s
             self._vehicle.add_thumbnail(camera, frame.time_s, thumbnail)
             offer(camera, frame, self._vehicle.kept_frames(camera))
+            if frame.follows_skip:
+                self._report(self._vehicle.note_lost_frames(camera))
         return True
 
     def next_request(self, camera: str) -> DetectionRequest | None:

@@ -23,7 +23,7 @@ SURE_FALL_WEIGHT = 64
 """Times as much again. A wait is counted from the camera's last turn, so its backlog holds up no other."""
 HEAD_START_S = 0.1
 """Added to every wait, so that urgency also decides between detections that have only just come due."""
-BEHIND_S, GIVING_WAY_S = 0.25, 3.0
+LATE_FRAME_S, GIVING_WAY_S = 0.25, 3.0
 """While a camera's frames come this late, a count waits this long, so that no frame has to be skipped."""
 MAX_FAILURES = 5
 """Failures in a row after which the device is taken as lost. Only a new process gets it back."""
@@ -69,7 +69,7 @@ class Scheduler:
         slot = self.slots[camera]
         with self._changed:
             slot.frames.add(frame, kept)
-            if (now_s := time.monotonic()) - frame.time_s > BEHIND_S:
+            if (now_s := time.monotonic()) - frame.time_s > LATE_FRAME_S:
                 slot.behind_s = now_s
             if request := self._next_request(camera):
                 is_waiting = slot.busy_since_s is None and request.due_s < frame.time_s

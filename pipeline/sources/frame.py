@@ -37,6 +37,8 @@ class Frame:
     """Top to bottom, before `rotate`. Between them they give every mirrored orientation."""
     tilt_deg: float = 0.0
     """A declared clockwise angle that is no quarter turn. It cuts off the corners, as FFmpeg does."""
+    follows_skip: bool = False
+    """The frames before it were dropped, because this computer had fallen behind the camera."""
     _scaled: dict[tuple[int, int, str], Image] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )

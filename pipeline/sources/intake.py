@@ -4,10 +4,12 @@ import math
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from pipeline.sources.decoders import Packet
 from pipeline.sources.decoding import SourceError
 from pipeline.sources.diagnostics import Diagnostics
+from pipeline.sources.frame import Frame
 
 NO_PICTURE_TIMEOUT_S = 20.0
 """For data that decodes to nothing. It is long because some cameras send a key frame only every 10 s."""
@@ -54,12 +56,13 @@ class Intake:
     def __init__(self, stop: threading.Event, diagnostics: Diagnostics) -> None:
         self._stop, self._diagnostics = stop, diagnostics
         self._lag = Lag()
-        self._frame_s = time.monotonic()
+        self._frame_s, self._has_skipped = time.monotonic(), False
 
-    def frame_time_s(self) -> float:
-        """When the frame that was just decoded reached this computer. It always rises."""
+    def timed(self, frame: Frame) -> Frame:
+        """The frame that was just decoded, with the time when it reached this computer. That always rises."""
         self._frame_s = max(time.monotonic() - self._lag.seconds, self._frame_s + 0.001)
-        return self._frame_s
+        has_skipped, self._has_skipped = self._has_skipped, False
+        return replace(frame, time_s=self._frame_s, follows_skip=has_skipped)
 
     def keep_up(self, packets: Iterable[Packet]) -> Iterator[Packet]:
         needs_key_frame = True  # Joined between key frames, a decoder paints what it missed grey.
@@ -72,7 +75,9 @@ class Intake:
                 raise SourceError("what it sends decodes to no picture")
             if (stamp_s := sent_s(packet)) is not None:
                 self._lag.update(stamp_s, now_s, now_s - asked_s)
-            needs_key_frame = self._lag.seconds > MAX_LAG_S or (needs_key_frame and not packet.is_keyframe)
+            is_too_late = self._lag.seconds > MAX_LAG_S
+            self._has_skipped |= is_too_late
+            needs_key_frame = is_too_late or (needs_key_frame and not packet.is_keyframe)
             if not needs_key_frame:
                 yield packet
             elif packet.size:

@@ -148,7 +148,7 @@ def _receive(
         intake = Intake(stop, diagnostics)
         for frame in decode(stream, intake.keep_up(packets), camera, diagnostics):
             if frame:
-                yield replace(frame, time_s=intake.frame_time_s())
+                yield intake.timed(frame)
 
 
 def _open(address: str, camera: Camera, is_device: bool) -> InputContainer:

@@ -193,6 +193,9 @@ class Ride:
         for signal, value in signals.items():
             self._note(self.vehicle.signal(Reading(self.now_s, signal, value)))
 
+    def lose_frames(self, camera):
+        self._note(self.vehicle.note_lost_frames(camera))
+
     def restart(self):
         """As after a power cut: only what was stored is left."""
         ended = {incident.incident_id for incident in self.events("incident") if incident.phase == "end"}

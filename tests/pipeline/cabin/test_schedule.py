@@ -41,6 +41,14 @@ def test_losing_frames_of_a_look_back_is_a_critical_incident(monkeypatch):
     ]
 
 
+@pytest.mark.parametrize(("role", "is_raised"), [("cabin", True), ("door", False), ("road", False)])
+def test_frames_that_a_cabin_camera_dropped_under_load_are_a_critical_incident(role, is_raised):
+    camera = {"name": "one", "role": role, "doors": [DOOR] * (role == "door")}
+    trip = Ride(36, [camera], [View([])], {3: lambda trip: trip.lose_frames("one")})
+
+    assert [phase for _, phase in trip.story("fall_check_overflow")] == ["start", "cleared"] * is_raised
+
+
 def test_a_frame_that_waits_for_over_a_second_is_overloaded():
     trip = Ride(8, CABIN, [View([stays(SITS, 0.5)])], detects=lambda time_s: time_s < 3)
 

@@ -1,5 +1,6 @@
 """What the daemon does when a camera's view or its zones change, as a subscriber sees it."""
 
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -10,10 +11,12 @@ from pipeline.config.detector import DetectorSettings
 from pipeline.config.loader import load_config
 from pipeline.daemon.service import Daemon
 from pipeline.inference.opening import open_detector
+from pipeline.sources.intake import MAX_LAG_S
 from tests.support.broker import Mosquitto, Subscriber
 from tests.support.daemon import on_a_thread, write_config
 from tests.support.media import NOISE, ffmpeg, street_video
 from tests.support.parts import shared, wait_for
+from tests.support.rtsp import MediaMtx
 
 SEAT = {"name": "1A", "polygon": [[0.1, 0.1], [0.2, 0.1], [0.2, 0.2]]}
 DOOR = {"name": "rear", "sill": [[0, 0.9], [1, 0.9]], "inside": [0.5, 0.5]}
@@ -92,6 +95,20 @@ def test_saving_zones_holds_the_count_and_a_black_door_camera_is_in_health(start
     assert not [count for count in counts if count["total"] is not None and count["total"] < 3]
     assert counts[-1]["doors"] == {"rear": "none"}
     assert "Door rear is not counted, because the view of camera door is blocked." in health["warnings"]
+
+
+def test_frames_skipped_on_a_stalled_computer_raise_a_critical_incident(
+    tmp_path, broker, subscriber, detector, videos
+):
+    with MediaMtx(tmp_path) as server:
+        cabin = {"source": server.publish("cabin", videos["aimed"]["source"])}
+        config = load_config([write_config(tmp_path, broker.url, {"cabin": cabin})])
+        with on_a_thread(Daemon(config, detector)) as daemon:
+            wait_for(lambda: any(count["total"] for count in subscriber.events("occupancy")))
+            with daemon._cabin.lock:
+                time.sleep(MAX_LAG_S + 1)
+            [incident] = wait_for(lambda: subscriber.events("incident", kind="fall_check_overflow"))
+    assert (incident["severity"], incident["camera"]) == ("critical", "cabin")
 
 
 def test_ready_reaches_the_broker_on_board_and_ends_when_the_lights_go_out(tmp_path, broker, detector):

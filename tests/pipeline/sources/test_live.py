@@ -90,11 +90,13 @@ def test_a_camera_that_stalls_mid_stream_ends_the_connection(server, video):
 def test_a_reader_that_fell_behind_skips_to_the_present(server, video):
     diagnostics = Diagnostics("camera")
     frames = live.read_live(Camera(source=server.publish("ahead", video)), threading.Event(), diagnostics)
-    take(frames, 15)
+    assert not any(frame.follows_skip for frame in take(frames, 15))
     discarded = diagnostics.discarded
     time.sleep(live.MAX_LAG_S + 2)
     resumed_s = time.monotonic()
-    assert take(frames, 3)[-1].time_s > resumed_s - live.MAX_LAG_S
+    resumed = take(frames, 3)
+    assert resumed[-1].time_s > resumed_s - live.MAX_LAG_S
+    assert any(frame.follows_skip for frame in resumed)
     assert diagnostics.discarded > discarded
 
 
