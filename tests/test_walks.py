@@ -14,6 +14,7 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
+import httpx
 import pytest
 import yaml
 
@@ -103,6 +104,16 @@ def one_bus(camera, broker_port):
     return blocks("Put it on one bus", site), site["8080"]
 
 
+def draw_and_export_zones(page_port, path):
+    [drawn] = yaml.safe_load(shared("footage/cabin/quiet.yaml").read_text())["cameras"]
+    with httpx.Client(base_url=f"http://127.0.0.1:{page_port}/page", trust_env=False) as page:
+        [cabin] = page.get("/cameras").json()
+        zones = cabin["zones"] | {"area": drawn["area"], "seats": drawn["seats"]}
+        change = {"camera": "cabin", "revision": cabin["revision"], "zones": zones}
+        page.put("/zones", json=[change]).raise_for_status()
+        path.write_text(page.get("/zones.yaml").text)
+
+
 def test_a_recording_is_counted_and_then_counted_with_its_suggested_seats(terminal, ride):
     first, again = blocks("Try it on a recording", {})
     (terminal.folder / "ride.mp4").symlink_to(ride)
@@ -118,7 +129,7 @@ def test_one_bus_is_checked_started_and_scored(terminal, camera, broker):
     with terminal.running(start) as output:
         assert "0 failed" in output
         assert json.loads(output.splitlines()[-1])["vehicle"] == "bus-42"
-        terminal.run(f"curl -sf -o zones.yaml http://127.0.0.1:{page_port}/page/zones.yaml")  # Export YAML.
+        draw_and_export_zones(page_port, terminal.folder / "zones.yaml")
     assert yaml.safe_load((terminal.folder / "zones.yaml").read_text())["cameras"][0]["name"] == "cabin"
 
     terminal.run(record)

@@ -18,15 +18,18 @@ PRIOR = Parameters(
         other_score=2,
         part=-1.8,
         seat_fit=1.2,
+        near_seat_fit=-1.5,
         faint_and_near=-3,
         crowd=1,
         only_turned=-2,
         missed=-2,
         faint_and_motionless=-1.5,
+        faint_and_unchanged=-4,
     ),
     standing=StandingEvidence(
         base=-1.5,
         skeleton=1.5,
+        sure_skeleton=1,
         straight_legs=2,
         at_rest=-0.7,
         shorter=-2,
@@ -104,13 +107,20 @@ PRIOR = Parameters(
         seat_fit=-3,
     ),
     miss=MissEvidence(base=-4, faint=2, small=1, hidden=0.5, crowd=1, hides=3.5, unmapped=1.5),
-    empty_seat=MissEvidence(stirs=2, base=-5, faint=1, small=2, hidden=2, crowd=1),
+    empty_seat=MissEvidence(stirs=2, base=-5, faint=1, small=2, coarse=1, hidden=2, crowd=1),
 )
 SPREAD = 1.0
 """In log-odds: how far the footage may move a weight. It is of few buses, so it does not decide alone."""
 HELD_SPREAD = 0.15
 HELD = {
-    "person": ("surest_score", "only_turned", "faint_and_near"),
+    "person": (
+        "surest_score",
+        "only_turned",
+        "faint_and_near",
+        "seat_fit",
+        "near_seat_fit",
+        "faint_and_unchanged",
+    ),
     "standing": ("travel", "shorter", "score", "restless", "tall_box_alone"),
     "miss": ("hidden", "hides"),
     "fell": ("seat_fit",),

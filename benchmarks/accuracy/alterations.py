@@ -11,6 +11,7 @@ from pipeline.config.cameras import Camera
 from pipeline.sources.frame import Frame
 
 HELD_S, HELD_FPS = 10, 10
+SUB_STREAM_PX = 640
 RATES = {"3 fps": 3, "5 fps": 5}
 
 
@@ -45,12 +46,20 @@ def _as_in_a_bus(image, time_s):
     return np.minimum(shaken * (0.8 + 0.7 * band).astype(np.float32)[:, None], 255).astype(np.uint8)
 
 
+def _as_a_sub_stream(image, _time_s):
+    """Small, and with the blocks of a low bit rate."""
+    scale = min(SUB_STREAM_PX / image.shape[1], 1)
+    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.imdecode(cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 60))[1], cv2.IMREAD_COLOR)
+
+
 PIXELS = {
     "mirrored": lambda image, _: cv2.flip(image, 1),
     "grey": lambda image, _: cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR),
     "dim": lambda image, _: image // 2,
     "noisy": _noisy,
     "smaller": lambda image, _: cv2.resize(image, None, fx=2 / 3, fy=2 / 3, interpolation=cv2.INTER_AREA),
+    "sub-stream": _as_a_sub_stream,
     "behind seats": _behind_seats,
     "shaken": _as_in_a_bus,
     "held": lambda image, time_s: _noisy(image, time_s, sigma=4),

@@ -17,7 +17,7 @@ COUNT_COPIES = "mirrored", "grey", "dim", "noisy", "smaller", "3 fps"
 FALL_COPIES = "5 fps", "dim", "behind seats", "shaken"
 PART_ONE_IN, STILLS_PER_SOURCE = 16, 120
 GROUPS = {
-    "footage/cabin": ("rides", COUNT_COPIES),
+    "footage/cabin": ("rides", (*COUNT_COPIES, "sub-stream")),
     "footage/doors": ("side doors", ()),
     "footage/falls": ("falls at eye level", FALL_COPIES),
     "footage/stills": ("stills", ()),

@@ -11,8 +11,8 @@ from benchmarks.accuracy.replay import Result, replay
 from pipeline.cabin.passengers.parameters import FITTED, Parameters
 from training.fit_cabin import fit
 
-RIDE_WEIGHT = 10
-"""The rides are the only footage of real service that lasts longer than two seconds."""
+LONG_SOURCES, LONG_WEIGHT = {"rides", "several cameras"}, 10
+"""The only footage with counts that lasts longer than two seconds, and so shows what furniture does."""
 LARGEST_SOURCE = 100
 """A source with more clips than this counts as this many, so that one room does not decide."""
 
@@ -32,7 +32,7 @@ def fit_to(results: Sequence[Result], without: str | None = None) -> Parameters:
     sizes = Counter(source for source, _ in {(result.clip.source, result.clip.case.name) for result in kept})
 
     def weight(clip: Clip) -> float:
-        own = RIDE_WEIGHT if clip.source == "rides" else min(LARGEST_SOURCE / sizes[clip.source], 1)
+        own = LONG_WEIGHT if clip.source in LONG_SOURCES else min(LARGEST_SOURCE / sizes[clip.source], 1)
         return own / copies[clip.case.name, bool(clip.alteration)]
 
     return fit([(result.examples, weight(result.clip)) for result in kept])

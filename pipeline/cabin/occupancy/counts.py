@@ -19,10 +19,12 @@ GOOD_FROM, GOOD_UNTIL = 0.8, 0.68
 """The probability that the counts are within tolerance, to become `good` and to stay so."""
 IN_DOUBT_OF_EMPTY = 0.15, 0.85
 """One person too many or too few is within tolerance, but not if it is the only one."""
-UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 1.6
+UNRESOLVED_IF_COARSE, UNRESOLVED_WITH_NO_MAP = 4.0, 2.0
 """People, for each hint of them, in the worst of three cases."""
 UNRESOLVED_IF_FAINT = 1.5
 """The same for each faint figure beyond the two that any picture has."""
+UNRESOLVED_IN_SHADOW = 2.5
+"""The same for each passenger in deep shadow, beyond the one who may just wear black."""
 UNRESOLVED_IF_HIDDEN = 3.0
 """The same behind a standee who fills a third of the picture."""
 MOST_HINTS = 4
@@ -112,7 +114,8 @@ def count(
     if status in ("CRUSHED_STANDING_ROOM_ONLY", "FULL") and capacity.standing_places:
         reasons.append("crowded")
     room = (seats or CROWD) + (capacity.standing_places or 0)
-    drift = max(math.ceil(min(stale_s * CHANGES_PER_S, room)), bool(doubts))
+    is_doubtful_zero = bool(census.doubts) and not counts.total  # What looks like furniture may be asleep.
+    drift = max(math.ceil(min(stale_s * CHANGES_PER_S, room)), bool(doubts), is_doubtful_zero)
     return Occupancy(
         **dict(counts),
         quality="none" if not census.estimate else "degraded" if reasons else "good",
@@ -149,8 +152,10 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     hints = min(max(half_hidden + people / 4, 2 * barely_found), max(people - 0.7, 0), MOST_HINTS)
     camera = monitor.camera
     is_unmapped = not (monitor.estimator.has_seat_map or camera.view == "overhead")
+    faint = is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT
+    in_shadow = min(max(monitor.estimator.unseen.in_shadow - 1, 0), MOST_HINTS) * UNRESOLVED_IN_SHADOW
     causes = {
-        "faint": is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
+        "faint": faint + in_shadow,
         "hidden": sum(each.hides**4 for each in monitor.estimator.unseen.like.values())
         * UNRESOLVED_IF_HIDDEN,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,

@@ -16,7 +16,7 @@ MOST_IN_A_RANGE = 1.5
 """Of the people who are only possibly there. More would make a range useless."""
 UNSEEN_DISPERSION = 4.0
 """Of the negative binomial. Whatever hides one person hides others, so it is wider than a Poisson."""
-SHARPNESS, PIVOT = 1.8, 0.3
+SHARPNESS, PIVOT = 1.8, 0.35
 """For the count, but not its range, the log-odds are stretched about this probability. So a few very faint
 figures don't add up to a person."""
 STICKINESS = 0.3

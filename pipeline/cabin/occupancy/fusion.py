@@ -14,6 +14,8 @@ MISSED = 0.3
 """The chance that a camera misses someone whose place it has in view."""
 SAME_PLACE = 2.0
 """In standard deviations of the two places."""
+DOUBT_COST = 2.0
+"""In the same unit. Sure tracks are joined first, so that a chair or a stale track takes nobody's partner."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def fuse(cameras: Mapping[str, Sequence[Track]], floors: Mapping[str, Floor]) ->
     """The nearest pair is joined first. No camera sees one passenger twice."""
     passengers = {track: Passenger({camera: track}) for camera, tracks in cameras.items() for track in tracks}
     pairs = [
-        (distance, one, other)
+        (distance + DOUBT_COST * (_doubt(one) + _doubt(other)), one, other)
         for ones, others in combinations(cameras.values(), 2)
         for one, other in product(ones, others)
         if (distance := _distance(one, other)) <= SAME_PLACE
@@ -92,6 +94,10 @@ def _finds(passenger: Passenger, camera: str) -> bool:
     return track is not None and (
         track.is_present or track.probability >= max(each.probability for each in passenger.tracks.values())
     )
+
+
+def _doubt(track: Track) -> float:
+    return 1 - track.probability + bool(track.missed) / 2
 
 
 def _distance(one: Track, other: Track) -> float:

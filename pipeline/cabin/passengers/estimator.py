@@ -11,7 +11,7 @@ from itertools import count
 
 import numpy as np
 
-from detectors.boxes import as_array, overlaps
+from detectors.boxes import as_array, covered, overlaps
 from detectors.posture.levels import Level
 from detectors.types import CLEAR, FAINT, FAIR, Image, Posture
 from pipeline.cabin.camera import zones
@@ -22,7 +22,7 @@ from pipeline.cabin.detection.merging import merge
 from pipeline.cabin.detection.requests import DetectionResult
 from pipeline.cabin.passengers import falls, heights, posture
 from pipeline.cabin.passengers.association import associate
-from pipeline.cabin.passengers.detectability import Scene
+from pipeline.cabin.passengers.detectability import Scene, shadow
 from pipeline.cabin.passengers.existence import (
     CHANGED_SHARES,
     SURE,
@@ -45,6 +45,10 @@ FORGOTTEN_BELOW, REMEMBERED_S = 0.05, 2.5
 """A track ends when it is this unlikely, and has not been found for this long."""
 LONGEST_STEP_S = 3.0
 """A longer wait for a detection was spent blind, and is no evidence."""
+QUICK_WORTH = 0.25
+"""Of a detection by one model in a small picture, beside a full pass."""
+APART = 0.5
+"""Two boxes are two people if neither has this much of itself in the other."""
 DOWN_FROM = 0.6
 """A look-back's verdict raises a critical incident, and is asked for five times a second."""
 STAYS_DOWN_S = 2.0
@@ -61,6 +65,8 @@ class Unseen:
     in_seats: list[MissEvidence] = field(default_factory=list)
     coarseness: float = 0.0
     """From 0 to 1, as the camera has too few pixels to show far passengers."""
+    in_shadow: float = 0.0
+    """How many of those who were found are in deep shadow, where others are missed."""
 
 
 class Estimator:
@@ -76,7 +82,7 @@ class Estimator:
         self.camera = camera
         self._motion, self._parameters = motion, parameters
         self._ids, self._lost = count(1), 0.0
-        self._updated_s = self._newcomer_s = -math.inf
+        self._updated_s = self._full_pass_s = self._newcomer_s = -math.inf
 
     @property
     def has_seat_map(self) -> bool:
@@ -127,6 +133,7 @@ class Estimator:
         scene = Scene(
             time_s,
             elapsed_s,
+            min(time_s - self._full_pass_s, LONGEST_STEP_S) if is_full_pass else elapsed_s * QUICK_WORTH,
             is_first=self._updated_s == -math.inf,
             standees=as_array(standees),
             people=people,
@@ -137,10 +144,10 @@ class Estimator:
         )
 
         self._assign_seats(found)
-        second_ago = self._motion.thumbnail(time_s - 1)
+        _note_apart(found)
         for track in self.tracks:
             if not track.missed:
-                weigh_hit(track, scene, changes.get(track, 1), second_ago, self._parameters)
+                weigh_hit(track, scene, changes.get(track, 1), self._motion, self._parameters)
                 if track.is_present and track.born_s > self._newcomer_s:
                     self._newcomer_s, self._lost = track.born_s, 0.0
             elif (
@@ -157,6 +164,7 @@ class Estimator:
         self._forget(time_s, elapsed_s)
         self._updated_s = time_s
         if is_full_pass:
+            self._full_pass_s = time_s
             self._weigh_unseen(scene)
 
     def _carry(self, time_s: float) -> None:
@@ -317,6 +325,11 @@ class Estimator:
         }
         earlier, now = self._motion.thumbnail(self._updated_s - 1), self._motion.thumbnail(self._updated_s)
         self.unseen.coarseness = scene.coarseness
+        self.unseen.in_shadow = sum(
+            track.probability * shadow(now, track.torso)
+            for track in counted
+            if track.is_present and track.shows_posture
+        )
         taken = {track.seat for track in counted if track.is_present}
         self.unseen.in_seats = [
             scene.evidence(box, 1, changed_share(earlier, now, box) * (1 - scene.hidden_share(box)))
@@ -324,6 +337,13 @@ class Estimator:
             for box in [zones.bounds(seat.polygon)]
             if seat.kind == "seat" and seat.name not in taken and any(track.is_present for track in counted)
         ]
+
+
+def _note_apart(found: list[Track]) -> None:
+    boxes, ids = as_array([track.last.box for track in found]), np.array([track.id for track in found])
+    inside = covered(boxes, boxes)
+    for track, is_apart in zip(found, np.maximum(inside, inside.T) < APART, strict=True):
+        track.apart_from = frozenset(ids[is_apart].tolist())
 
 
 def _box_change(track: Track) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.boxes import NESTED, areas, as_array, covered, same_person
 from detectors.types import CLEAR, FAINT, Image
-from pipeline.cabin.camera.motion import changed_share, likeness
+from pipeline.cabin.camera.motion import Motion, changed_share, likeness
 from pipeline.cabin.passengers.detectability import Scene
 from pipeline.cabin.passengers.parameters import Parameters, PersonEvidence, chance
 from pipeline.cabin.passengers.track import Track
@@ -18,8 +18,12 @@ LIKENESSES = 0.4, 0.75
 """Of a seat with and without its passenger, and of one passenger who fidgets."""
 SAME_PLACE = 0.7, 0.85
 """Likenesses. A whole body takes more than this away."""
+UNCHANGED, WATCHED_S = (0.95, 0.995), (2.0, 30.0)
+"""The likenesses of someone who sits still and of furniture, and the times to judge them over."""
 WEAK_SCORES = 0.45, 0.7
 """On the scale of `_strength`: scores of about 0.3 and 0.65."""
+SECOND_OPINION = 0.6
+"""On the same scale: a score of about 0.45, with which the other model plainly agrees."""
 NEAR_AREA = 0.08
 """Of the picture."""
 NEWCOMER_MISSED = 0.6
@@ -39,7 +43,7 @@ def replaced_share(track: Track, change: float, elapsed_s: float, memories_s: tu
     return max(fading, elapsed_s / (age_s + elapsed_s)) if age_s else 1.0
 
 
-def weigh_hit(track: Track, scene: Scene, change: float, second_ago: Image, parameters: Parameters) -> None:
+def weigh_hit(track: Track, scene: Scene, change: float, motion: Motion, parameters: Parameters) -> None:
     sample, figure, now = track.last, track.last.figure, track.backdrop
     best, second = (_strength(score) for score in figure.scores)
     surest, then = track.surest or (0, now)
@@ -47,6 +51,8 @@ def weigh_hit(track: Track, scene: Scene, change: float, second_ago: Image, para
     surest, _ = track.surest = (best, now) if best >= surest else (surest, then)
     nearness = min(float(areas(figure.box[None])[0]) / NEAR_AREA, 1)
     turned_doubt = float(np.interp(figure.turned_score, (CLEAR, SURE), (1, 0)))
+    faint, second_ago = max(1 - best, 0), motion.thumbnail(scene.time_s - 1)
+    by_one_model = max(1 - second / SECOND_OPINION, 0)
     evidence = PersonEvidence(
         best_score=best,
         other_score=second,
@@ -54,19 +60,17 @@ def weigh_hit(track: Track, scene: Scene, change: float, second_ago: Image, para
         part=figure.part**2 * (1 - sample.seat_fit / 2),
         blend=figure.blend**2 * (1 - sample.seat_fit),
         seat_fit=sample.seat_fit,
+        near_seat_fit=sample.seat_fit * nearness * by_one_model,
         faint_and_near=nearness * max(1 - surest / SURE, 0),
         crowd=scene.crowd,
         from_above=sample.postures is None,
         only_turned=0 if figure.upright_score else turned_doubt,
         missed=NEWCOMER_MISSED * (sample.time_s == track.born_s and not scene.is_first),
-        faint_and_motionless=0
-        if second_ago is now
-        else max(1 - best, 0) * (1 - stir(second_ago, now, track)),
+        faint_and_motionless=0 if second_ago is now else faint * (1 - stir(second_ago, now, track)),
+        faint_and_unchanged=max(1 - surest, 0) * by_one_model * _unchanged(track, motion),
     )
     memories_s = parameters.changed_memory_s, parameters.unchanged_memory_s
-    share = replaced_share(track, change, scene.elapsed_s, memories_s)
-    if not scene.is_full_pass and share < 1:
-        share /= 4  # One model in a small picture.
+    share = replaced_share(track, change, scene.evidence_s, memories_s)
     # A detection where someone may have left is as much a new figure as the old one.
     track.human.add(evidence, max(share, 1 - track.present))
     track.human.probability = chance(parameters.person, track.human.evidence)
@@ -111,7 +115,7 @@ def weigh_miss(
         evidence = track.human.evidence.copy()
         evidence[_MISSED] = 1 - track.human.probability**2  # A miss does not make a sure person a coat.
         memory_s = min(scene.time_s - track.born_s, 2 * parameters.changed_memory_s) + 1
-        track.human.add(evidence, min(elapsed_s / memory_s, 0.5) * (1 - hidden) ** 2)
+        track.human.add(evidence, min(scene.evidence_s / memory_s, 0.5) * (1 - hidden) ** 2)
         track.human.probability = chance(parameters.person, track.human.evidence)
 
 
@@ -119,6 +123,14 @@ def weakness(track: Track) -> float:
     """From 0 for someone whom both models find with ease to 1 for someone who is only just found."""
     evidence = PersonEvidence(*track.human.evidence)
     return float(np.interp((evidence.best_score + evidence.other_score) / 2, WEAK_SCORES, (1, 0)))
+
+
+def _unchanged(track: Track, motion: Motion) -> float:
+    """From 0 for a place that has changed since they were first found to 1 for one that is just the same."""
+    age_s, (least_s, most_s) = track.last.time_s - track.born_s, WATCHED_S
+    earlier = motion.thumbnail(max(track.born_s, track.last.time_s - most_s))
+    sameness = np.interp(likeness(earlier, track.backdrop, track.torso), UNCHANGED, (0, 1))
+    return float(sameness) * min(age_s / least_s, 1)
 
 
 def _jumped_to_furniture(track: Track) -> float:
@@ -131,9 +143,10 @@ def _jumped_to_furniture(track: Track) -> float:
 
 def _is_replaced(track: Track, others: list[Track]) -> bool:
     """Whether someone who was just found is this very person, in another box."""
-    own, seated = as_array([track.last.box]), [other for other in others if other.stays_put]
-    if track.seat and any(other.seat == track.seat for other in seated):
+    if track.seat and any(other.seat == track.seat for other in others):
         return True
+    others = [other for other in others if other.id not in track.apart_from]
+    own, seated = as_array([track.last.box]), [other for other in others if other.stays_put]
     is_piece = (
         not track.seat and (covered(own, as_array([other.last.box for other in seated])) >= NESTED).any()
     )

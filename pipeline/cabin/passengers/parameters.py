@@ -27,6 +27,8 @@ class PersonEvidence(NamedTuple):
     blend: float = 0
     """The share of the box that lies in a surer one, and of a surer one that lies in it."""
     seat_fit: float = 0
+    near_seat_fit: float = 0
+    """Both models find a near passenger, so what only one finds in a near seat is often the seat itself."""
     faint_and_near: float = 0
     """A large person is easy to find, so a large, faint box is something else."""
     crowd: float = 0
@@ -38,6 +40,8 @@ class PersonEvidence(NamedTuple):
     """The share of their recent chances in which they were not found."""
     faint_and_motionless: float = 0
     """A sleeper is motionless too, so it counts only against a faint box."""
+    faint_and_unchanged: float = 0
+    """The same since they were first found, unless they were once sure or both models find them."""
 
 
 class StandingEvidence(NamedTuple):
@@ -45,6 +49,8 @@ class StandingEvidence(NamedTuple):
 
     base: float = 1
     skeleton: float = 0
+    sure_skeleton: float = 0
+    """The same where both models are sure of them, so that the legs are seen and not guessed."""
     straight_legs: float = 0
     """A sitter's legs look fairly straight when they point at the camera, so only plain ones count."""
     skeleton_without_feet: float = 0
@@ -126,6 +132,8 @@ class MissEvidence(NamedTuple):
     base: float = 1
     faint: float = 0
     small: float = 0
+    coarse: float = 0
+    """The whole picture has few pixels."""
     hidden: float = 0
     crowd: float = 0
     hides: float = 0

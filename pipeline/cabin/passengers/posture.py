@@ -18,6 +18,8 @@ SUREST = 4.0
 """In log-odds. The networks were fitted on generated bodies, and are no surer than this of real ones."""
 STRAIGHT_LEGS = 0.005, 0.05
 """The network's probability of sitting, between which legs stop being plainly straight."""
+SURE_SCORES = 0.5, 0.85
+"""Of the less sure model, between which a person comes to be in plain view."""
 SHORTER = 0.8, 0.92
 """Of the height from feet to neck. Sitting down takes a quarter off it, or less as a high camera sees it."""
 STEP_TRUNKS, REST_TRUNKS = 0.5, 0.3
@@ -49,8 +51,10 @@ def standing_evidence(
     in_doubt = 1 - max(skeleton, 0) ** 2 * sample.shows_feet  # Plainly straight legs stand, however still.
     shorter = float(np.interp(sample.clearance / (track.tallest or sample).clearance, SHORTER, (1, 0)))
     straight = float(np.interp(sample.postures[SITTING], STRAIGHT_LEGS, (1, 0)))
+    sure = float(np.interp(sample.figure.scores[1], SURE_SCORES, (0, 1)))
     return StandingEvidence(
         skeleton=skeleton * sample.shows_feet,
+        sure_skeleton=skeleton * sample.shows_feet * sure * (1 - shorter),
         straight_legs=sample.shows_feet * straight * (1 - shorter),
         at_rest=_rest(track) * in_doubt,
         shorter=shorter,

@@ -58,6 +58,9 @@ class Track:
     travelled: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
     """How far the optical flow has carried them since they were last found, and since they were first."""
 
+    apart_from: frozenset[int] = frozenset()
+    """The tracks that were found beside them last time. Those can hide them, but can't be them."""
+
     human: Belief = field(default_factory=Belief)
     surest: tuple[float, Image] | None = None
     """Their highest score, and the camera's thumbnail at the time."""
