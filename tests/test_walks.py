@@ -100,7 +100,7 @@ def camera(tmp_path, ride):
 
 
 def one_bus(camera, broker_port):
-    site = {"rtsp://camera.example/sub": camera, "1883": broker_port, "8080": free_port(), "-t 60": "-t 5"}
+    site = {"rtsp://camera.example/sub": camera, "1883": broker_port, "8080": free_port(), "-t 60": "-t 9"}
     return blocks("Put it on one bus", site), site["8080"]
 
 

@@ -25,6 +25,8 @@ REACH = 0.15
 """How far a seated passenger's arms and bag go beyond their box, in its width."""
 MEMORY_S, CHANGED_MEMORY_S = 1.0, 300.0
 """The usual picture follows the light, and takes in something that came and stayed only very slowly."""
+BARE_MEMORY_S = 10.0
+"""Longer than it takes to get off."""
 
 
 class Aisle:
@@ -32,6 +34,8 @@ class Aisle:
         seats = zones.mask([seat.polygon for seat in camera.seats if seat.kind != "bay"], shape)
         self._floor = zones.watched(camera, shape) & ~seats
         self._usual: Floats | None = None
+        self._bare: Floats | None = None
+        """The same without the known passengers, so that the floor that one uncovers is no change."""
         self._changed = np.zeros(shape, bool)
         self._updated_s = -math.inf
         self.is_moving = False
@@ -43,18 +47,21 @@ class Aisle:
     def update(self, time_s: float, motion: Motion, people: Iterable[Box], is_driving: bool) -> None:
         """`people` are the boxes of those who are known, as they lately were."""
         now, before = (_logarithm(motion.thumbnail(at_s)) for at_s in (time_s, time_s - COMPARE_OVER_S))
-        usual = now if self._usual is None else self._usual
+        usual, bare = (now if each is None else each for each in (self._usual, self._bare))
         unexplained = self._floor.copy()
         for x1, y1, x2, y2 in people:
             reach = REACH * (x2 - x1)
             part(unexplained, (x1 - reach, y1 - reach, x2 + reach, y2 + reach))[:] = False
         moving = _differs(now - before, unexplained, MOVED)
-        self._changed = (
-            (self._changed | moving) & _differs(now - usual, unexplained, CHANGED) & (not is_driving)
+        self._changed = (self._changed | moving) & (not is_driving)
+        for background in (usual, bare) if self._changed.any() else ():
+            self._changed &= _differs(now - background, unexplained, CHANGED)
+        elapsed_s, is_new = time_s - self._updated_s, self._changed | moving
+        share = np.minimum(elapsed_s / np.where(is_new, CHANGED_MEMORY_S, MEMORY_S), 1)
+        self._usual = (usual + np.where(unexplained, share, 1) * (now - usual)).astype(np.float32)
+        self._bare = np.where(
+            unexplained & ~is_new, bare + min(elapsed_s / BARE_MEMORY_S, 1) * (now - bare), bare
         )
-        memory_s = np.where(self._changed | moving, CHANGED_MEMORY_S, MEMORY_S)
-        share = np.where(unexplained, np.minimum((time_s - self._updated_s) / memory_s, 1), 1)
-        self._usual = (usual + share * (now - usual)).astype(np.float32)
         self.is_moving, self._updated_s = bool(moving.any()), time_s
 
 

@@ -69,8 +69,9 @@ class Scene:
             stirs=stirs,
         )
 
-    def chance_of_finding(self, weights: MissEvidence, box: Box, torso: Box, score: float) -> float:
-        in_view = (1 - self.hidden_share(torso)) ** 2
+    def chance_of_finding(self, weights: MissEvidence, box: Box, hidden: float, score: float) -> float:
+        """`hidden` is the share of their head and chest that is behind others."""
+        in_view = (1 - hidden) ** 2
         conditions = (1 if self.is_well_lit else POOR_LIGHT_SHARE) * (1 if self.is_full_pass else QUICK_SHARE)
         return (1 - chance(weights, self.evidence(box, score))) * min(2 * score, 0.9) * in_view * conditions
 

@@ -90,7 +90,8 @@ def weigh_miss(
     `newcomer_s` is when the latest person turned up.
     """
     last, elapsed_s = track.last, scene.elapsed_s
-    hidden = scene.hidden_share(track.torso) if scene.is_well_lit else 1.0
+    behind_others = 1.0 if _is_behind_a_neighbour(track, found) else scene.hidden_share(track.torso)
+    hidden = behind_others if scene.is_well_lit else 1.0
     if track.down and track.down.was_seen:
         may_have_risen = change > 0.5 and not hidden and newcomer_s > last.time_s
         leaving_hz = parameters.seated_leaving_hz / 4 if may_have_risen else parameters.down_leaving_hz
@@ -107,7 +108,7 @@ def weigh_miss(
     else:
         leaving_hz = change * parameters.afoot_leaving_hz * (1 - hidden / 2)
     stayed = track.present * math.exp(-leaving_hz * elapsed_s)
-    findable = scene.chance_of_finding(parameters.miss, last.box, track.torso, last.confidence)
+    findable = scene.chance_of_finding(parameters.miss, last.box, behind_others, last.confidence)
     likelihood = (1 - findable * change) ** min(elapsed_s / parameters.miss_interval_s, 1)
     track.present = stayed * likelihood / (stayed * likelihood + 1 - stayed)
 
@@ -139,6 +140,13 @@ def _jumped_to_furniture(track: Track) -> float:
     if not track.has_walked or last.figure.upright_score >= CLEAR or (track.down and track.down.was_seen):
         return 0.0
     return float(np.interp(likeness(track.first_backdrop, track.backdrop, last.box), SAME_PLACE, (0, 0.9)))
+
+
+def _is_behind_a_neighbour(track: Track, found: Sequence[Track]) -> bool:
+    """Whether a sitter who was beside them now covers them, as by leaning across or starting to get up."""
+    beside = [each for each in found if each.id in track.apart_from and each.is_present and each.stays_put]
+    inside = covered(as_array([track.last.box]), as_array([each.last.box for each in beside]))
+    return track.posture == "sitting" and bool((inside >= NESTED).any())
 
 
 def _is_replaced(track: Track, others: list[Track]) -> bool:

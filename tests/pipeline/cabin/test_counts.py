@@ -13,6 +13,7 @@ from tests.support.stage import (
     View,
     between,
     dead,
+    detections,
     ride,
     seat,
     stays,
@@ -82,6 +83,35 @@ def test_a_sleeper_who_is_lost_and_then_only_faintly_found_stays_counted():
 def test_a_faint_box_in_a_seat_may_be_someone_and_a_clear_one_is(height, confidence, total):
     sitter = stays(SITS, 0.5, height=height, confidence=confidence)
     assert ride(15, sitter, seats=[seat("1A", 0.5, height)]).occupancy(15).ranges.total == total
+
+
+def test_a_sitter_behind_someone_who_leans_across_stays_counted():
+    far = stays(SITS, 0.42, height=0.2, floor=0.6, unfound=(4.6, 7.4))
+    near = Passenger(
+        {0: (SITS, 0.6), 4: (SITS, 0.6), 5: (SITS, 0.4), 7: (SITS, 0.4), 8: (SITS, 0.6), 99: (SITS, 0.6)}, 0.7
+    )
+    assert {each.total for each in ride(12, far, near).occupancies(2)} == {2}
+
+
+def test_what_one_model_finds_and_never_changes_is_not_counted_but_is_not_ruled_out():
+    class Chair(View):
+        def found(self, time_s, tile):
+            return detections() if tile.stage == "pose" else super().found(time_s, tile)
+
+    occupancy = Ride(30, [{"name": "cabin"}], [Chair([stays(SITS, 0.5, confidence=0.55)])]).occupancy(30)
+    assert (occupancy.total, occupancy.status) == (0, "NO_DATA_AVAILABLE")
+    assert occupancy.ranges.total[1] >= 1
+
+
+def test_passengers_in_deep_shadow_stand_for_others_who_are_missed():
+    def shaded(_time_s, picture):
+        picture[30:, :100] //= 8
+        return picture
+
+    people = [stays(SITS, x) for x in (0.1, 0.3, 0.5)]
+    seats = [seat(f"{row}A", x) for row, x in enumerate((0.1, 0.3, 0.5))]
+    lit, dark = (ride(4, *people, lens=lens, seats=seats).occupancy(4) for lens in (View.lens, shaded))
+    assert (lit.reasons, dark.reasons, dark.total) == ([], ["faint:cabin"], 3)
 
 
 def test_a_seat_named_in_two_cameras_is_one_seat_and_areas_divide_the_floor():

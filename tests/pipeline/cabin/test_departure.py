@@ -7,7 +7,12 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from pipeline.cabin.camera.aisle import Aisle
+from pipeline.cabin.camera.motion import Motion
+from pipeline.config.cameras import Camera
 from tests.support.stage import (
+    COLUMNS,
+    ROWS,
     SITS,
     STANDS,
     Passenger,
@@ -74,6 +79,16 @@ def test_a_standee_whom_the_detector_never_finds_withholds_ready():
         ("unknown", "aisle_changed:cabin"),
     )
     assert not ready_times_s(trip, 3.1, 25)
+
+
+def test_the_floor_that_a_standee_uncovers_after_the_detector_lost_them_is_no_change():
+    standee = Passenger({3: (STANDS, 0.75), 8: (STANDS, 0.75)}, height=0.7)
+    view, motion, aisle = View([standee]), Motion(), Aisle(Camera(seats=SEATS), (ROWS, COLUMNS))
+    for time_s in np.arange(0, 10, 0.1):
+        motion.update(time_s, view.picture(time_s))
+        aisle.update(time_s, motion, [standee.at(5)[0]] * bool(3 <= time_s < 7), is_driving=False)
+
+    assert (aisle.is_moving, aisle.has_changed) == (False, False)
 
 
 def test_a_fall_holds_the_vehicle_and_names_its_incidents():

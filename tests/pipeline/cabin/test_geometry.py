@@ -87,6 +87,13 @@ def test_two_cameras_with_marks_count_everyone_once_and_fill_each_others_blind_s
     assert Ride(2, cameras, scenes).occupancy(2).total == total
 
 
+def test_a_faint_figure_beside_a_passenger_does_not_take_their_place_in_the_other_camera():
+    cameras = [{"name": name, "floor": MARKS} for name in ("front", "rear")]
+    coat = stays(STANDS, 0.44, confidence=0.25)
+    scenes = [Scene([stays(STANDS, 0.52), coat]), Scene([stays(STANDS, 0.44)])]
+    assert Ride(2, cameras, scenes).occupancy(2).total == 1
+
+
 def boxes(*corners, confidence=0.4):
     return detections(*((box, np.zeros((17, 3))) for box in corners), confidence=confidence)
 
