@@ -35,7 +35,7 @@ class Sample:
     """The probability of each, beside their earlier samples. Zeros for a figure that is too faint to tell."""
     seat_fit: float = 0.0
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return as_box(self.figure.box)
 
@@ -60,7 +60,7 @@ class Sample:
         corner, opposite = self.figure.box[:2], self.figure.box[2:]
         return np.asarray((corner + opposite + self.up * (opposite - corner)) / 2)
 
-    @property
+    @cached_property
     def right(self) -> Floats:
         return np.array([-self.up[1], self.up[0]])
 
@@ -69,7 +69,7 @@ class Sample:
         step = self.neck - earlier.neck
         return float(step @ earlier.right), float(-step @ earlier.up)
 
-    @property
+    @cached_property
     def sides(self) -> Floats:
         """The upright box's width and height."""
         return np.asarray(np.maximum(self.upright_box[2:] - self.upright_box[:2], 1e-3))
@@ -94,12 +94,12 @@ class Sample:
     def on_floor(self) -> float:
         return float(self.levels[Level.PROPPED :].sum())
 
-    @property
+    @cached_property
     def shows_hips(self) -> bool:
         hips = self.keypoints[HIPS]
         return bool(((hips[:, 2] >= SEEN) & (hips[:, 1] < 1 - EDGE)).any())
 
-    @property
+    @cached_property
     def shows_feet(self) -> bool:
         return bool(self.keypoints[ANKLES, 2].max() >= SEEN)
 
