@@ -152,10 +152,9 @@ def _unresolved(monitor: CameraMonitor, tracks: Sequence[Track]) -> dict[str, fl
     hints = min(max(half_hidden + people / 4, 2 * barely_found), max(people - 0.7, 0), MOST_HINTS)
     camera = monitor.camera
     is_unmapped = not (monitor.estimator.has_seat_map or camera.view == "overhead")
-    faint = is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT
-    in_shadow = min(max(monitor.estimator.unseen.in_shadow - 1, 0), MOST_HINTS) * UNRESOLVED_IN_SHADOW
     causes = {
-        "faint": faint + in_shadow,
+        "faint": is_unmapped * min(max(_uncounted(monitor) - 2, 0), MOST_HINTS) * UNRESOLVED_IF_FAINT,
+        "shadow": min(max(monitor.estimator.unseen.in_shadow - 1, 0), MOST_HINTS) * UNRESOLVED_IN_SHADOW,
         "hidden": sum(each.hides**4 for each in monitor.estimator.unseen.like.values())
         * UNRESOLVED_IF_HIDDEN,
         "low_resolution": hints * UNRESOLVED_IF_COARSE * monitor.estimator.unseen.coarseness,

@@ -67,7 +67,7 @@ class Passenger:
 
 
 def fuse(cameras: Mapping[str, Sequence[Track]], floors: Mapping[str, Floor]) -> list[Passenger]:
-    """The nearest pair is joined first. No camera sees one passenger twice."""
+    """The nearest and surest pair is joined first. No camera sees one passenger twice."""
     passengers = {track: Passenger({camera: track}) for camera, tracks in cameras.items() for track in tracks}
     pairs = [
         (distance + DOUBT_COST * (_doubt(one) + _doubt(other)), one, other)

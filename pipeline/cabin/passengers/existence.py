@@ -127,11 +127,14 @@ def weakness(track: Track) -> float:
 
 
 def _unchanged(track: Track, motion: Motion) -> float:
-    """From 0 for a place that has changed since they were first found to 1 for one that is just the same."""
+    """From 0 for a place that has changed since they were first found to 1 for one that is just the same.
+
+    It says nothing against a figure that may be lying, since an unconscious body does not change either.
+    """
     age_s, (least_s, most_s) = track.last.time_s - track.born_s, WATCHED_S
     earlier = motion.thumbnail(max(track.born_s, track.last.time_s - most_s))
     sameness = np.interp(likeness(earlier, track.backdrop, track.torso), UNCHANGED, (0, 1))
-    return float(sameness) * min(age_s / least_s, 1)
+    return float(sameness) * min(age_s / least_s, 1) * (not track.down)
 
 
 def _jumped_to_furniture(track: Track) -> float:

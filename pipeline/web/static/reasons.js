@@ -32,6 +32,7 @@ const SENTENCES = {
   hidden: "People may be hidden",
   faint: "Some figures are doubtful",
   postures: "Some postures are doubtful",
+  shadow: "Passengers are in deep shadow",
   low_resolution: "The picture is too coarse",
   unaccounted: "Someone was not seen to leave",
   moved: "The camera has moved",

@@ -111,7 +111,7 @@ def test_passengers_in_deep_shadow_stand_for_others_who_are_missed():
     people = [stays(SITS, x) for x in (0.1, 0.3, 0.5)]
     seats = [seat(f"{row}A", x) for row, x in enumerate((0.1, 0.3, 0.5))]
     lit, dark = (ride(4, *people, lens=lens, seats=seats).occupancy(4) for lens in (View.lens, shaded))
-    assert (lit.reasons, dark.reasons, dark.total) == ([], ["faint:cabin"], 3)
+    assert (lit.reasons, dark.reasons, dark.total) == ([], ["shadow:cabin"], 3)
 
 
 def test_a_seat_named_in_two_cameras_is_one_seat_and_areas_divide_the_floor():
