@@ -25,6 +25,7 @@ PRIOR = Parameters(
         missed=-2,
         faint_and_motionless=-1.5,
         faint_and_unchanged=-4,
+        faint_and_unwatched=-1.5,
     ),
     standing=StandingEvidence(
         base=-1.5,
@@ -120,6 +121,7 @@ HELD = {
         "seat_fit",
         "near_seat_fit",
         "faint_and_unchanged",
+        "faint_and_unwatched",
     ),
     "standing": ("travel", "shorter", "score", "restless", "tall_box_alone"),
     "miss": ("hidden", "hides"),

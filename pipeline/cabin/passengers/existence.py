@@ -68,6 +68,7 @@ def weigh_hit(track: Track, scene: Scene, change: float, motion: Motion, paramet
         missed=NEWCOMER_MISSED * (sample.time_s == track.born_s and not scene.is_first),
         faint_and_motionless=0 if second_ago is now else faint * (1 - stir(second_ago, now, track)),
         faint_and_unchanged=max(1 - surest, 0) * by_one_model * _unchanged(track, motion),
+        faint_and_unwatched=faint * by_one_model * (1 - scene.crowd) * (second_ago is now),
     )
     memories_s = parameters.changed_memory_s, parameters.unchanged_memory_s
     share = replaced_share(track, change, scene.evidence_s, memories_s)

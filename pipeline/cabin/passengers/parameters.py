@@ -42,6 +42,8 @@ class PersonEvidence(NamedTuple):
     """A sleeper is motionless too, so it counts only against a faint box."""
     faint_and_unchanged: float = 0
     """The same since they were first found, unless they were once sure or both models find them."""
+    faint_and_unwatched: float = 0
+    """Neither can be told in a picture or a first frame. Outside a crowd, most such boxes are furniture."""
 
 
 class StandingEvidence(NamedTuple):

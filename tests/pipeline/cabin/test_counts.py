@@ -103,6 +103,11 @@ def test_what_one_model_finds_and_never_changes_is_not_counted_but_is_not_ruled_
     assert occupancy.ranges.total[1] >= 1
 
 
+def test_a_very_faint_box_in_a_first_frame_adds_nobody():
+    glimmers = [stays(SITS, x, height=0.2, confidence=0.07) for x in (0.7, 0.9)]
+    assert ride(1, stays(SITS, 0.2), stays(SITS, 0.5), *glimmers).occupancy(0).total == 2
+
+
 def test_passengers_in_deep_shadow_stand_for_others_who_are_missed():
     def shaded(_time_s, picture):
         picture[30:, :100] //= 8
