@@ -70,6 +70,7 @@ function Sheet({ sheet, chosen, isBright, choose, toggle, add, onLoad }) {
     setDrawn(null);
   }
   function loaded({ target }) {
+    if (!target.isConnected) return; // It arrived after the page had moved to another picture.
     setAspect(target.naturalWidth / target.naturalHeight);
     onLoad();
   }

@@ -79,6 +79,22 @@ def test_each_correction_is_saved_and_can_be_undone(browser, dataset, url):
         expect(page.get_by_role("banner")).to_contain_text("2 of 3 lefttrain/2.jpg")
 
 
+def test_a_picture_that_arrives_late_does_not_block_the_one_on_screen(browser, dataset, url):
+    with tab(browser, url) as page:
+        at(page, 0, 0)
+        held = []
+        page.route("**/picture?*2.jpg", lambda route: held.append(route))
+        with page.expect_request("**/picture?*2.jpg"):
+            page.keyboard.press("ArrowRight")
+        page.keyboard.press("ArrowLeft")
+        at(page, 0, 0)
+        with page.expect_response("**/picture?*2.jpg"):
+            held[0].continue_()
+        at(page, 0, 0)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading")).to_have_text("2 of 3 left")
+
+
 def test_a_lost_connection_loses_nothing_and_a_second_browser_overwrites_nothing(browser, dataset, url):
     phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
     with tab(browser, url, **phone) as page, tab(browser, url) as second:

@@ -43,9 +43,13 @@ def test_an_installers_visit_after_a_power_cut(browser, broker, subscriber, weig
             drag_mouse(page, (0.26, 0.37), (0.44, 0.63))  # Round the man in the dark coat, down to his hips.
             page.get_by_label("Name").fill("window")
             save(page)
-            expect(sitting).to_have_text("1")
             expect(page.locator("#alerts")).not_to_contain_text("zones.json")
-            wait_for(lambda: subscriber.events("occupancy", seats_taken=["window"]))
+            # The seat is in use at once, but does not make a sitter of someone who plainly stands.
+            wait_for(lambda: subscriber.events("occupancy", status="STANDING_ROOM_ONLY", standing=3))
+            page.get_by_label("Kind").select_option("driver")
+            save(page)
+            expect(page.locator("#camera-counts .standing strong")).to_have_text("2")
+            wait_for(lambda: subscriber.events("occupancy", total=2))
 
             press(page, "Mask")
             drag_mouse(page, (0.01, 0.3), (0.5, 0.9))  # Over all but the man on the right.
